@@ -1,0 +1,67 @@
+//! The `oncewrite` command. The binary and the Python package's script both call [`main`].
+
+mod hfile;
+mod load;
+mod status;
+mod terminal;
+
+use std::ffi::OsString;
+
+use clap::{Parser, Subcommand};
+use terminal::{Stop, complain};
+
+use crate::{ErrorKind, Result, catch_panic};
+
+/// The exit statuses.
+const DONE: u8 = 0;
+const FAILED: u8 = 1;
+const WRONG_USAGE: u8 = 2;
+const DONE_WITH_REJECTS: u8 = 3;
+
+/// Makes a write happen once.
+#[derive(Parser)]
+#[command(name = "oncewrite", bin_name = "oncewrite", version)]
+#[command(after_help = "Exit status: 0 done, 1 failed, 2 wrong usage, 3 done but with rejected records.")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Load files into HFiles, each record once
+    Load(Box<load::Load>),
+    /// Show what the loads into a folder have done
+    Status(status::ShowStatus),
+    /// Look into HFiles
+    #[command(subcommand)]
+    Hfile(hfile::Inspect),
+}
+
+/// Runs the command, and returns its exit status. The first argument is the program's name.
+///
+/// It takes over the process's logger, SIGINT and SIGTERM, so the process should end after it.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let command = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => arguments.command,
+        Err(usage) => {
+            _ = usage.print();
+            return if usage.use_stderr() { WRONG_USAGE } else { DONE };
+        }
+    };
+    terminal::log_warnings();
+    terminal::until_signal(|stop| catch_panic(|| command.run(stop))).unwrap_or_else(|error| {
+        complain(&error);
+        if error.kind() == ErrorKind::Usage { WRONG_USAGE } else { FAILED }
+    })
+}
+
+impl Command {
+    fn run(self, stop: &Stop) -> Result<u8> {
+        match self {
+            Self::Load(load) => load.run(stop),
+            Self::Status(status) => status.run(),
+            Self::Hfile(inspect) => inspect.run(stop),
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! Stopping a long call.
+
+use std::time::Duration;
+
+use crate::{Error, ErrorKind, Result};
+
+/// The question "should I stop?". Long calls ask it often, and always on the thread that made the call.
+#[derive(Clone, Copy)]
+pub struct Interrupt<'a>(pub &'a dyn Fn() -> bool);
+
+impl Interrupt<'_> {
+    /// Never stops.
+    pub const NEVER: Interrupt<'static> = Interrupt(&|| false);
+
+    pub(crate) fn check(self) -> Result<()> {
+        if self.0() { Err(Error::new(ErrorKind::Interrupted, "interrupted")) } else { Ok(()) }
+    }
+
+    /// Sleeps for a short `pause`, then asks.
+    pub(crate) fn sleep(self, pause: Duration) -> Result<()> {
+        std::thread::sleep(pause);
+        self.check()
+    }
+}
+
+/// How long to pause before asking again for something awaited for `waited` so far.
+pub(crate) fn backoff(waited: Duration) -> Duration {
+    (waited / 4).clamp(Duration::from_micros(50), Duration::from_millis(50))
+}

@@ -1,0 +1,44 @@
+//! Hints that make large buffers cheaper to fill and to read at random.
+
+pub(crate) const HUGE_PAGE: usize = 2 << 20;
+
+/// An empty vector that, if large, asks for huge pages: they spare most page faults and TLB misses.
+pub(crate) fn large_vec<T>(capacity: usize) -> Vec<T> {
+    let mut items = Vec::<T>::with_capacity(capacity);
+    advise_huge_pages(items.as_mut_ptr().cast(), capacity * size_of::<T>());
+    items
+}
+
+/// Makes room for `additional` items as [`large_vec`] would.
+pub(crate) fn reserve_large<T>(items: &mut Vec<T>, additional: usize) {
+    if items.capacity() - items.len() < additional {
+        let mut larger = large_vec((items.len() + additional).max(2 * items.capacity()));
+        larger.append(items);
+        *items = larger;
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn advise_huge_pages(start: *mut u8, bytes: usize) {
+    let skipped = start.align_offset(HUGE_PAGE);
+    let whole_pages = bytes.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    if whole_pages > 0 {
+        // SAFETY: the range lies inside the caller's allocation, and this advice leaves its content as it is.
+        unsafe { libc::madvise(start.add(skipped).cast(), whole_pages, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn advise_huge_pages(_start: *mut u8, _bytes: usize) {}
+
+/// Starts loading the cache line at `address`, which need not be valid.
+#[inline(always)]
+pub(crate) fn prefetch(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, whatever the address, and every x86-64 processor has SSE.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}

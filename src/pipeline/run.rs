@@ -1,0 +1,262 @@
+//! One run: read a batch, claim its keys, commit it, and again.
+
+use std::cell::Cell;
+use std::time::Instant;
+
+use super::batch::{Batch, Decoded};
+use super::claimant::BatchClaimant;
+use super::rejects::{self, RejectLimit};
+use super::{Progress, Report, Stage};
+use crate::claim::{Contest, Keys, Setup};
+use crate::clock;
+use crate::interrupt::backoff;
+use crate::options::{ClaimsOptions, PipelineOptions, Span};
+use crate::record::{KeyMaker, Packer};
+use crate::sink::{Commit, Committed, Counts, Definition, Receipt, Rows, Sink};
+use crate::source::{Input, Needs, Positions, Source};
+use crate::workers::Workers;
+use crate::{Error, Host, Interrupt, Result};
+
+const LEAST_MEMORY: u64 = 64 << 10;
+/// Large enough that handing a piece to a thread costs nothing, and small enough to stay in its cache.
+const LARGEST_PIECE: usize = 512 << 10;
+/// The pieces under way take at most this share of the memory, in their several forms.
+const PIECES_SHARE: usize = 16;
+
+/// The options, checked as far as they can be before anything is touched.
+pub(super) struct Plan<'a> {
+    options: &'a PipelineOptions,
+    host: &'a Host,
+    key: Option<KeyMaker>,
+    ttl: Span,
+    memory: usize,
+}
+
+impl<'a> Plan<'a> {
+    pub(super) fn new(options: &'a PipelineOptions, host: &'a Host) -> Result<Self> {
+        if options.memory.0 < LEAST_MEMORY {
+            return Err(Error::usage(
+                "option `memory` must be at least 64 KiB, and is given in bytes unless it has a unit",
+            ));
+        }
+        let (key, ttl) = (KeyMaker::new(&options.key)?, options.ttl.unwrap_or(Span::FOREVER));
+        Ok(Self { options, host, key, ttl, memory: usize::try_from(options.memory.0).unwrap_or(usize::MAX) })
+    }
+
+    pub(super) fn run<S: Sink>(
+        self,
+        input: Input,
+        sink: S,
+        interrupt: Interrupt<'_>,
+        watch: &dyn Fn(&Progress<'_>),
+    ) -> Result<Report> {
+        let workers = Workers::start()?;
+        let source = input.open(Needs {
+            columns: self.key.iter().flat_map(KeyMaker::named_columns).chain(sink.packer().named_columns()).collect(),
+            piece_size: (self.memory / PIECES_SHARE / workers.window()).clamp(256, LARGEST_PIECE),
+            is_output: &|path| sink.owns(path),
+        })?;
+        let (definition, claims) = self.open_claims(&sink)?;
+        let keys = self.key.clone().zip(claims.as_ref().map(Setup::keys));
+        let (limit, report) = (RejectLimit::new(self.options.max_rejected), Report::default());
+        let context = Context { plan: self, definition, claims, keys, workers, interrupt, watch };
+        Run { context: &context, source, sink, positions: Positions::new(), limit, report }.complete()
+    }
+
+    fn open_claims(&self, sink: &impl Sink) -> Result<(Definition, Option<Setup>)> {
+        let target = sink.target().into_iter().map(|(option, value)| (option.into(), value)).collect();
+        let mut definition = Definition { key: self.options.key.clone(), target, store: None };
+        sink.definition().map_or(Ok(()), |stored| definition.check_options(stored))?;
+        let location =
+            self.options.claims.clone().map_or_else(|| sink.default_claims().display().to_string(), |given| given.0);
+        let options =
+            ClaimsOptions { namespace: sink.pipeline_id().to_string(), ..ClaimsOptions::new(location, self.ttl) };
+        let claims = self.key.is_some().then(|| Setup::open(self.host, options)).transpose()?;
+        definition.store = claims.as_ref().map(Setup::identity);
+        sink.definition().map_or(Ok(()), |stored| definition.check(stored))?;
+        Ok((definition, claims))
+    }
+}
+
+/// What stays the same throughout a run.
+struct Context<'a> {
+    plan: Plan<'a>,
+    definition: Definition,
+    claims: Option<Setup>,
+    /// For each piece's keys to start from.
+    keys: Option<(KeyMaker, Keys)>,
+    workers: Workers,
+    interrupt: Interrupt<'a>,
+    watch: &'a dyn Fn(&Progress<'_>),
+}
+
+struct Run<'a, S> {
+    context: &'a Context<'a>,
+    source: Box<dyn Source>,
+    sink: S,
+    /// Where the batch being read started.
+    positions: Positions,
+    limit: RejectLimit,
+    report: Report,
+}
+
+impl<S: Sink> Run<'_, S> {
+    fn complete(mut self) -> Result<Report> {
+        self.seek()?;
+        loop {
+            let (mut batch, is_last) = self.read()?;
+            if batch.read() == 0
+                && batch.positions.iter().all(|(partition, now)| self.positions.get(partition) == Some(now))
+            {
+                return Ok(self.report);
+            }
+            let so_far = self.report.counts;
+            self.limit.check_run(
+                so_far.rejected + batch.rejects.len() as u64,
+                so_far.read + batch.read(),
+                &batch.rejects,
+            )?;
+            match self.commit(&mut batch)? {
+                Some(receipt) => self.note(receipt, batch),
+                None => {
+                    self.seek()?;
+                    continue;
+                }
+            }
+            if is_last {
+                return Ok(self.report);
+            }
+        }
+    }
+
+    fn seek(&mut self) -> Result<()> {
+        self.positions = self.sink.recover()?;
+        self.source.seek(&self.positions);
+        Ok(())
+    }
+
+    /// Fills a batch until the memory is used up, and says whether the source has ended.
+    fn read(&mut self) -> Result<(Batch<S::Rows>, bool)> {
+        let Context { plan, keys, workers, interrupt, watch, .. } = self.context;
+        let mut batch = Batch::<S::Rows>::new(keys.as_ref().map(|(_, keys)| keys.empty_like()));
+        let (is_full, mut is_last, packer) = (Cell::new(false), false, self.sink.packer());
+        let pieces = std::iter::from_fn(|| {
+            if is_full.get() {
+                return None;
+            }
+            watch(&Progress { stage: Stage::Reading, bytes: self.source.progress(), committed: &self.report });
+            let piece = interrupt.check().and_then(|()| self.source.read()).transpose();
+            is_last = piece.is_none();
+            piece
+        });
+        workers.map_in_order(
+            pieces,
+            |piece| Decoded::new(piece, packer, keys.as_ref()),
+            |decoded| {
+                batch.add(decoded, &mut self.limit)?;
+                is_full.set(batch.footprint() >= plan.memory || batch.rows.is_nearly_full());
+                Ok(())
+            },
+        )?;
+        Ok((batch, is_last))
+    }
+
+    /// Claims the batch's keys and commits it, under new ids until it is not aborted. `None` if it is stale.
+    fn commit(&mut self, batch: &mut Batch<S::Rows>) -> Result<Option<Receipt>> {
+        let Context { plan, definition, claims, workers, interrupt, watch, .. } = self.context;
+        let bytes = self.source.progress();
+        let tell = |stage| watch(&Progress { stage, bytes, committed: &self.report });
+        tell(Stage::Claiming);
+        let mut claimant = BatchClaimant::new(&mut self.sink, &*plan.host.clock, batch.footprint());
+        let mut contest = batch.keys.take().map(|keys| Contest::new(keys, Some(workers))).zip(claims.as_ref());
+        let mut is_written = vec![true; batch.records];
+        if let Some((contest, _)) = &contest {
+            contest.repeats.iter().for_each(|repeat| is_written[repeat.row as usize] = false);
+        }
+        for attempt in 0.. {
+            let (rows, forced) = (&mut batch.rows, &batch.forced);
+            forced.iter().for_each(|&record| is_written[record] = true);
+            let prepare = || {
+                if attempt == 0 {
+                    rows.retain(&is_written);
+                    rows.prepare();
+                }
+            };
+            workers.beside(prepare, || match &mut contest {
+                Some((contest, claims)) => claim(contest, claims, &mut claimant, *interrupt, tell),
+                None => claimant.sink.begin().map(drop),
+            })?;
+            if let Some((contest, _)) = &contest {
+                is_written.fill(false);
+                contest
+                    .won
+                    .iter()
+                    .map(|pick| pick.row as usize)
+                    .chain(forced.iter().copied())
+                    .for_each(|record| is_written[record] = true);
+                rows.retain(&is_written);
+            }
+
+            tell(Stage::Writing);
+            let (written, rejected) = (is_written.iter().filter(|&&is| is).count() as u64, batch.rejects.len() as u64);
+            let counts = Counts {
+                read: batch.read(),
+                written,
+                duplicates: batch.records as u64 - written,
+                rejected,
+                ..Counts::default()
+            };
+            let claims_expire =
+                if contest.is_some() { clock::after(plan.host.clock.now(), plan.ttl.0) } else { plan.host.clock.now() };
+            let (from, to, rejects) = (&self.positions, &batch.positions_after(&is_written), &batch.rejects);
+            let commit =
+                Commit { definition, from, to, rejects, counts, claims_expire, workers, interrupt: *interrupt };
+            match claimant.sink.commit(&batch.rows, &commit)? {
+                Committed::Yes(receipt) => {
+                    self.positions.extend(to.clone());
+                    return Ok(Some(receipt));
+                }
+                Committed::Stale => break,
+                Committed::Aborted => {
+                    claimant.allow_longer();
+                    contest.iter_mut().for_each(|(contest, _)| contest.reopen());
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn note(&mut self, receipt: Receipt, batch: Batch<S::Rows>) {
+        self.report.counts += receipt.counts;
+        self.report.folders.extend(receipt.folder);
+        self.report.rejects.extend(receipt.rejects);
+        self.report.first_reject =
+            self.report.first_reject.take().or_else(|| batch.rejects.first().map(rejects::describe));
+        batch.warnings.iter().for_each(|warning| log::warn!("{warning}"));
+        self.report.warnings.extend(batch.warnings);
+        (self.context.watch)(&Progress {
+            stage: Stage::Committed,
+            bytes: self.source.progress(),
+            committed: &self.report,
+        });
+    }
+}
+
+/// Decides every key, and leaves a batch begun. The wait has no limit of its own, since every rival has a deadline.
+fn claim<S: Sink>(
+    contest: &mut Contest,
+    claims: &Setup,
+    claimant: &mut BatchClaimant<'_, S>,
+    interrupt: Interrupt<'_>,
+    tell: impl Fn(Stage),
+) -> Result<()> {
+    let started = Instant::now();
+    while !contest.advance(claims, claimant)? {
+        tell(Stage::Waiting);
+        interrupt.sleep(backoff(started.elapsed()))?;
+    }
+    if contest.won.is_empty() {
+        claimant.sink.begin()?;
+    }
+    interrupt.check()
+}

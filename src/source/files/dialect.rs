@@ -1,0 +1,126 @@
+//! Splits delimited text into records and fields. It is strict about quotes, where leniency would misread in silence.
+
+use std::borrow::Cow;
+
+use memchr::{memchr, memchr_iter, memchr2, memrchr};
+
+use crate::record::Value;
+
+const QUOTE: u8 = b'"';
+
+#[derive(Clone, Copy)]
+pub(super) struct Dialect {
+    pub(super) delimiter: u8,
+    /// A line feed, with or without a carriage return before it, or else a carriage return alone.
+    pub(super) line_end: u8,
+    pub(super) quotes: bool,
+}
+
+/// One record, at the start of some text.
+pub(super) struct Split<'a> {
+    /// Its text, without the line end.
+    pub(super) raw: &'a [u8],
+    /// Its length with the line end.
+    pub(super) length: usize,
+    pub(super) ending: Ending,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Ending {
+    Whole,
+    /// The text ends before the record's line does.
+    NoLineEnd,
+    /// The text ends inside quotes. The record is taken to end with the line on which they open.
+    UnclosedQuote,
+    /// Something follows a closing quote. The record is taken to end with the line on which the quotes open.
+    TextAfterQuote,
+}
+
+impl Dialect {
+    /// The same dialect, made quicker if `text` has no quote at all.
+    pub(super) fn for_text(self, text: &[u8]) -> Self {
+        Self { quotes: self.quotes && memchr(QUOTE, text).is_some(), ..self }
+    }
+
+    /// Passes each field of the record that `text` starts with to `field`.
+    #[inline]
+    pub(super) fn split<'a>(self, text: &'a [u8], mut field: impl FnMut(Value<'a>)) -> Split<'a> {
+        let line = self.through_line(text, 0);
+        if self.quotes && memchr(QUOTE, line.raw).is_some() {
+            return self.split_quoted(text, field);
+        }
+        let mut start = 0;
+        for end in memchr_iter(self.delimiter, line.raw) {
+            field(Some(Cow::Borrowed(&line.raw[start..end])));
+            start = end + 1;
+        }
+        field(Some(Cow::Borrowed(&line.raw[start..])));
+        line
+    }
+
+    /// The length of the whole records that `text` starts with, however it may go on.
+    pub(super) fn whole_records(self, text: &[u8]) -> usize {
+        let lines = &text[..memrchr(self.line_end, text).map_or(0, |end| end + 1)];
+        let mut whole = 0;
+        // Only a line with a quote can be less than a record.
+        while let Some(quote) = memchr(QUOTE, &lines[whole..]).filter(|_| self.quotes) {
+            whole += memrchr(self.line_end, &lines[whole..whole + quote]).map_or(0, |end| end + 1);
+            match self.split_quoted(&lines[whole..], drop) {
+                Split { ending: Ending::UnclosedQuote, .. } => return whole,
+                record => whole += record.length,
+            }
+        }
+        lines.len()
+    }
+
+    pub(super) fn count_lines(self, text: &[u8]) -> u64 {
+        memchr_iter(self.line_end, text).count() as u64
+    }
+
+    /// All of `text` up to the first line end after `from`.
+    #[inline]
+    fn through_line(self, text: &[u8], from: usize) -> Split<'_> {
+        let (raw, length, ending) = match memchr(self.line_end, &text[from..]) {
+            Some(end) => (&text[..from + end], from + end + 1, Ending::Whole),
+            None => (text, text.len(), Ending::NoLineEnd),
+        };
+        Split { raw: raw.strip_suffix(b"\r").unwrap_or(raw), length, ending }
+    }
+
+    fn split_quoted<'a>(self, text: &'a [u8], mut field: impl FnMut(Value<'a>)) -> Split<'a> {
+        let mut start = 0;
+        loop {
+            let end = if text.get(start) == Some(&QUOTE) {
+                let Some((value, length)) = unquote(&text[start + 1..]) else {
+                    return Split { ending: Ending::UnclosedQuote, ..self.through_line(text, start) };
+                };
+                field(Some(value));
+                start + 1 + length
+            } else {
+                let end =
+                    memchr2(self.delimiter, self.line_end, &text[start..]).map_or(text.len(), |length| start + length);
+                let (value, is_last) = (&text[start..end], text.get(end) != Some(&self.delimiter));
+                field(Some(Cow::Borrowed(value.strip_suffix(b"\r").filter(|_| is_last).unwrap_or(value))));
+                end
+            };
+            match text[end..] {
+                [next, ..] if next == self.delimiter => start = end + 1,
+                [next, ..] if next == self.line_end => return self.through_line(text, end),
+                [] | [b'\r'] | [b'\r', b'\n', ..] => return self.through_line(text, end),
+                _ => return Split { ending: Ending::TextAfterQuote, ..self.through_line(text, start) },
+            }
+        }
+    }
+}
+
+/// The value that `text`, which follows an opening quote, starts with, and its length with the closing quote.
+fn unquote(text: &[u8]) -> Option<(Cow<'_, [u8]>, usize)> {
+    let mut end = memchr(QUOTE, text)?;
+    let mut value = Cow::Borrowed(&text[..end]);
+    while text.get(end + 1) == Some(&QUOTE) {
+        let next = end + 2 + memchr(QUOTE, &text[end + 2..])?;
+        value.to_mut().extend_from_slice(&text[end + 1..next]);
+        end = next;
+    }
+    Some((value, end + 1))
+}
