@@ -1,6 +1,7 @@
 //! Hints that make large buffers cheaper to fill and to read at random.
 
-pub(crate) const HUGE_PAGE: usize = 2 << 20;
+const HUGE_PAGE: usize = 2 << 20;
+const LARGE_STEP: usize = 256 << 20;
 
 /// An empty vector that, if large, asks for huge pages: they spare most page faults and TLB misses.
 pub(crate) fn large_vec<T>(capacity: usize) -> Vec<T> {
@@ -12,7 +13,9 @@ pub(crate) fn large_vec<T>(capacity: usize) -> Vec<T> {
 /// Makes room for `additional` items as [`large_vec`] would.
 pub(crate) fn reserve_large<T>(items: &mut Vec<T>, additional: usize) {
     if items.capacity() - items.len() < additional {
-        let mut larger = large_vec((items.len() + additional).max(2 * items.capacity()));
+        // Room that is never written costs nothing, and each move touches new pages, so it grows in large steps.
+        let growth = (7 * items.len()).min(LARGE_STEP / size_of::<T>()).max(items.len());
+        let mut larger = large_vec((items.len() + additional).max(items.len() + growth));
         larger.append(items);
         *items = larger;
     }

@@ -115,9 +115,7 @@ class Claims:
             frame = _frames.narrowed(frame, needed if event_time is None else [*needed, event_time])
         return Claim(self._claims, self._claims.row_keys(frame, key_json, event_time), lambda rows: keep(rows.fresh()))
 
-    def once(
-        self, key: str | Callable[..., Key], *, event_time: str | Callable[..., EventTime] | None = None
-    ) -> _Once:
+    def once(self, key: str | Callable[..., Key], *, event_time: str | Callable[..., EventTime] | None = None) -> _Once:
         """Decorate a plain or async function so that it runs once for each key, and returns `None` for a duplicate.
 
         `key` and `event_time` are each a function of its arguments, or the name of one of them.

@@ -2,11 +2,10 @@
 
 use std::time::SystemTime;
 
-use rayon::slice::ParallelSliceMut;
-
+use super::order;
 use crate::clock::{self, Millis};
 use crate::key::{self, Fingerprint, Fingerprinter};
-use crate::memory::{large_vec, reserve_large};
+use crate::memory::reserve_large;
 use crate::options::TimeUnit;
 use crate::workers::Workers;
 use crate::{Error, Result};
@@ -148,15 +147,9 @@ impl Keys {
     ///
     /// A key takes the latest event time of its rows.
     pub(crate) fn distinct(&mut self, workers: Option<&Workers>) -> (Vec<Pick>, Vec<Repeat>) {
-        let mut picks = large_vec(self.len());
-        picks.extend(self.fingerprints.iter().zip(0..).map(|(&fingerprint, row)| Pick { fingerprint, row }));
-        match workers {
-            Some(workers) => workers.run(|| picks.par_sort_unstable_by_key(|pick| pick.fingerprint.high)),
-            None => picks.sort_unstable_by_key(|pick| pick.fingerprint.high),
-        }
-        for ties in picks.chunk_by_mut(|a, b| a.fingerprint.high == b.fingerprint.high) {
-            ties.sort_unstable_by_key(|pick| (pick.fingerprint.low, pick.row));
-        }
+        let rows =
+            self.fingerprints.iter().enumerate().map(|(row, &fingerprint)| Pick { fingerprint, row: row as u32 });
+        let mut picks = order::sorted(rows, |pick| pick.fingerprint, workers);
         let mut repeats = Vec::new();
         picks.dedup_by(|later, first| {
             let is_repeat = later.fingerprint == first.fingerprint;

@@ -6,6 +6,7 @@ mod contest;
 mod embedded;
 mod keys;
 mod mark;
+mod order;
 mod renewal;
 mod store;
 

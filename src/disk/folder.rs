@@ -1,6 +1,7 @@
 //! A [`Disk`] as the rest of the library uses it: by folder and name, with errors that give the path.
 
 use std::io::{self, ErrorKind};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -176,6 +177,8 @@ pub(crate) struct File {
 impl File {
     /// How much [`Self::append`] lets pile up before the disk is asked to start on it.
     const WRITE_BEHIND: u64 = 4 << 20;
+    /// How much of its end [`Self::stream`] leaves cached, since the disk may still be writing that.
+    const STREAM_CACHE: u64 = 16 << 20;
 
     fn new(inner: Box<dyn DiskFile>, path: PathBuf) -> Self {
         Self { inner, path, appended: 0, handed_to_disk: 0 }
@@ -201,14 +204,29 @@ impl File {
         context("write", &self.path, self.inner.write_at(offset, bytes))
     }
 
+    /// Lets the disk start on a range that will be synced soon.
+    pub(crate) fn start_sync(&self, range: Range<u64>) {
+        self.inner.start_sync(range);
+    }
+
     /// Writes after what was appended before. The disk works meanwhile, so the final sync has little left to do.
     pub(crate) fn append(&mut self, bytes: &[u8]) -> Result<()> {
         self.write_at(self.appended, bytes)?;
         self.appended += bytes.len() as u64;
         let complete = self.appended / Self::WRITE_BEHIND * Self::WRITE_BEHIND;
         if complete > self.handed_to_disk {
-            self.inner.start_sync(self.handed_to_disk..complete);
+            self.start_sync(self.handed_to_disk..complete);
             self.handed_to_disk = complete;
+        }
+        Ok(())
+    }
+
+    /// Like [`Self::append`], for output that this process will not read: it keeps a large file from filling the cache.
+    pub(crate) fn stream(&mut self, bytes: &[u8]) -> Result<()> {
+        let before = self.handed_to_disk;
+        self.append(bytes)?;
+        if self.handed_to_disk > before && self.handed_to_disk > Self::STREAM_CACHE {
+            self.inner.uncache(0..self.handed_to_disk - Self::STREAM_CACHE);
         }
         Ok(())
     }

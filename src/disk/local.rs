@@ -113,6 +113,14 @@ impl DiskFile for File {
         // error, so the sync that follows still reports one.
         unsafe { libc::sync_file_range(self.as_raw_fd(), offset, length, libc::SYNC_FILE_RANGE_WRITE) };
     }
+
+    #[cfg(target_os = "linux")]
+    fn uncache(&self, range: Range<u64>) {
+        use std::os::fd::AsRawFd;
+        let (offset, length) = (range.start as _, (range.end - range.start) as _);
+        // SAFETY: the descriptor is open, and the call touches no memory. It drops no page that is not yet written.
+        unsafe { libc::posix_fadvise(self.as_raw_fd(), offset, length, libc::POSIX_FADV_DONTNEED) };
+    }
 }
 
 impl Mapping for Mmap {

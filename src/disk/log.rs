@@ -42,6 +42,8 @@ pub(crate) struct Log<S> {
     segment: Arc<Segment>,
     end: Cursor,
     allocated: u64,
+    /// How many have come in a row.
+    small_records: u8,
     pub(crate) state: S,
 }
 
@@ -88,8 +90,15 @@ impl<S: Replay> Log<S> {
             folder.rename(NEXT_NAME, folder, NAME)?;
         }
         let segment = Segment::open(folder, format)?;
-        let mut log =
-            Self { folder: folder.clone(), format, end: Cursor::start(segment.id), segment, allocated: 0, state };
+        let mut log = Self {
+            folder: folder.clone(),
+            format,
+            end: Cursor::start(segment.id),
+            segment,
+            allocated: 0,
+            small_records: 0,
+            state,
+        };
         log.catch_up()?;
         Ok(log)
     }
@@ -146,7 +155,8 @@ impl<S: Replay> Log<S> {
     fn write(&mut self, record: &[u8]) -> Result<()> {
         let mut framed = Vec::with_capacity(RECORD_HEADER + record.len());
         let next = self.end.frame(record, &mut framed);
-        if next.offset > self.allocated && record.len() < SMALL_RECORD {
+        self.small_records = if record.len() < SMALL_RECORD { self.small_records.saturating_add(1) } else { 0 };
+        if next.offset > self.allocated && self.small_records > 4 {
             self.allocated = self.segment.file.size()?;
             if next.offset > self.allocated {
                 // Only a saving: the record may fit where these do not.
@@ -154,6 +164,9 @@ impl<S: Replay> Log<S> {
             }
         }
         self.segment.file.write_at(self.end.offset, &framed)?;
+        if self.small_records == 0 {
+            self.segment.file.start_sync(self.end.offset..next.offset);
+        }
         self.end = next;
         self.segment.written.store(next.offset, Ordering::Release);
         Ok(())

@@ -1,9 +1,10 @@
 //! A file system in memory.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
@@ -14,7 +15,6 @@ use super::{Disk, DiskFile, Lock, Mapping};
 pub struct MemoryDisk {
     /// `None` is a folder.
     names: Mutex<BTreeMap<PathBuf, Option<MemoryFile>>>,
-    locks: Arc<Mutex<HashSet<PathBuf>>>,
 }
 
 impl MemoryDisk {
@@ -50,12 +50,12 @@ impl Disk for MemoryDisk {
     }
 
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        Ok(self.file(path)?.0.lock().to_vec())
+        Ok(self.file(path)?.content.lock().to_vec())
     }
 
     fn map(&self, path: &Path) -> io::Result<Box<dyn Mapping>> {
         let file = self.file(path)?;
-        let mut content = file.0.lock();
+        let mut content = file.content.lock();
         if let Some(unshared) = Arc::get_mut(&mut content) {
             unshared.shrink_to_fit();
         }
@@ -98,36 +98,38 @@ impl Disk for MemoryDisk {
     }
 
     fn try_lock(&self, path: &Path) -> io::Result<Option<Lock>> {
-        let won = self.locks.lock().insert(path.to_owned());
-        Ok(won.then(|| Box::new(Locked { path: path.to_owned(), locks: self.locks.clone() }) as Lock))
+        let mut names = self.names.lock();
+        let file = names.entry(path.to_owned()).or_insert_with(|| Some(MemoryFile::default()));
+        let is_locked = file.as_ref().ok_or(ErrorKind::IsADirectory)?.is_locked.clone();
+        Ok((!is_locked.swap(true, Ordering::Acquire)).then(|| Box::new(Locked(is_locked)) as Lock))
     }
 }
 
-struct Locked {
-    path: PathBuf,
-    locks: Arc<Mutex<HashSet<PathBuf>>>,
-}
+struct Locked(Arc<AtomicBool>);
 
 impl Drop for Locked {
     fn drop(&mut self) {
-        self.locks.lock().remove(&self.path);
+        self.0.store(false, Ordering::Release);
     }
 }
 
 #[derive(Clone, Default)]
-struct MemoryFile(Arc<Mutex<Arc<Vec<u8>>>>);
+struct MemoryFile {
+    content: Arc<Mutex<Arc<Vec<u8>>>>,
+    is_locked: Arc<AtomicBool>,
+}
 
 impl DiskFile for MemoryFile {
     fn size(&self) -> io::Result<u64> {
-        Ok(self.0.lock().len() as u64)
+        Ok(self.content.lock().len() as u64)
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-        io::Read::read(&mut self.0.lock().get(offset as usize..).unwrap_or_default(), buffer)
+        io::Read::read(&mut self.content.lock().get(offset as usize..).unwrap_or_default(), buffer)
     }
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        let mut content = self.0.lock();
+        let mut content = self.content.lock();
         let mut cursor = io::Cursor::new(Arc::make_mut(&mut content));
         cursor.set_position(offset);
         io::Write::write_all(&mut cursor, bytes)

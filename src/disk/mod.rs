@@ -63,6 +63,8 @@ pub trait DiskFile: Send + Sync {
     fn sync(&self) -> io::Result<()>;
     /// Hints that a range is complete, so that the disk can work on it before the sync.
     fn start_sync(&self, _range: Range<u64>) {}
+    /// Hints that a range will not be read soon, so that the memory that caches it can take the next one.
+    fn uncache(&self, _range: Range<u64>) {}
 }
 
 /// A file's content in memory.

@@ -14,15 +14,16 @@ pub(crate) struct Presence {
 impl Presence {
     /// Shows a new owner to be alive, and clears away the files of dead ones.
     pub(crate) fn announce(folder: &Folder) -> Result<Self> {
-        // Keeps a sweep from taking a file that was just made, and is not yet locked, for a dead owner's.
-        let _guard = folder.lock("lock")?;
         for owner in folder.list()?.iter().filter_map(|name| name.parse().ok()) {
             if !Self::is_alive(folder, owner)? {
                 folder.remove(&owner.to_string())?;
             }
         }
         let owner = Id::random()?;
-        let lock = folder.try_lock(&owner.to_string())?.ok_or_else(|| Error::internal("a new owner is locked"))?;
+        // The file gets its name only once it is locked, or a sweep could take it for a dead owner's.
+        let draft = format!("{owner}.draft");
+        let lock = folder.try_lock(&draft)?.ok_or_else(|| Error::internal("a new owner is locked"))?;
+        folder.rename(&draft, folder, owner.to_string())?;
         Ok(Self { folder: folder.clone(), owner, _lock: lock })
     }
 
@@ -31,7 +32,7 @@ impl Presence {
     }
 
     pub(crate) fn is_alive(folder: &Folder, owner: Id) -> Result<bool> {
-        Ok(folder.try_lock(&owner.to_string())?.is_none())
+        Ok(folder.contains(&owner.to_string())? && folder.try_lock(&owner.to_string())?.is_none())
     }
 }
 

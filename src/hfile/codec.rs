@@ -8,7 +8,7 @@ use crate::{Error, Result};
 /// The most input that every Hadoop and HBase decompressor takes in one chunk, with its default buffer.
 const LARGEST_CHUNK: usize = 218_422;
 /// Its files are about the size of those from zlib's default level, which HBase uses.
-const GZIP_LEVEL: i32 = 3;
+const GZIP_LEVEL: i32 = 5;
 /// No codec expands its input more than this, so a larger claim is damage and not worth an allocation.
 const GREATEST_RATIO: usize = 1100;
 

@@ -55,7 +55,7 @@ impl FileWriter {
             self.last_key.clone_from(&data.last_key);
             self.uncompressed_size += (block::HEADER + data.length) as u64;
         }
-        self.file.append(&bytes[first.bytes.start..last.bytes.end])
+        self.file.stream(&bytes[first.bytes.start..last.bytes.end])
     }
 
     /// Completes a file that has at least one block, and syncs it. `made` is the time that it states.

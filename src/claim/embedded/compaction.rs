@@ -11,6 +11,7 @@ use super::run::{Entry, Run};
 use super::run_writer::RunWriter;
 use super::{Locked, Shared};
 use crate::claim::mark::{Holder, Mark};
+use crate::claim::order;
 use crate::clock::Millis;
 use crate::key::Fingerprint;
 use crate::{Interrupt, Result};
@@ -28,11 +29,11 @@ pub(super) fn flush(shared: &Shared) -> Result<()> {
     for token in store.log.state.spent_leases(now) {
         store.append(&Change::Settle { token, holder: Holder::Free })?;
     }
-    let Snapshot { mut entries, holders, mut records } = store.log.state.snapshot()?;
+    let Snapshot { entries, holders, mut records } = store.log.state.snapshot()?;
     let (copied_until, older) = (store.log.end(), store.log.state.runs().to_vec());
     drop(store);
 
-    entries.sort_unstable_by_key(|entry| entry.fingerprint.bits());
+    let entries = order::sorted(entries.iter().copied(), |entry| entry.fingerprint, None);
     let mut run = RunWriter::create(&shared.folder, "flush.draft", entries.len(), &holders)?;
     entries.into_iter().try_for_each(|entry| keep(entry, &holders, &older, now, &mut run))?;
     let run = run.finish()?;

@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use hashbrown::hash_table::{self, HashTable};
-
 use super::change::{self, Change};
 use super::run::{Entry, Probe, Run};
+use super::table::{self, Table};
 use crate::claim::keys::Pick;
 use crate::claim::mark::{Holder, Mark};
 use crate::claim::store::Found;
@@ -22,7 +21,7 @@ const SLICE: usize = 1 << 14;
 #[derive(Default)]
 pub(super) struct Index {
     start: Option<(Id, Id)>,
-    recent: HashTable<Entry>,
+    recent: Table,
     /// The holders that `recent` names. Settling a lease changes one of these, and so all of its keys at once.
     holders: Vec<Holder>,
     leases: HashMap<Id, Lease>,
@@ -94,12 +93,12 @@ impl Index {
     }
 
     pub(super) fn is_recent(&self, fingerprint: Fingerprint) -> bool {
-        self.recent_mark(fingerprint).is_some()
+        self.recent.get(fingerprint).is_some()
     }
 
     pub(super) fn is_leased(&self, fingerprint: Fingerprint, token: Id) -> bool {
         self.lease(token)
-            .is_some_and(|lease| self.recent_mark(fingerprint).is_some_and(|mark| mark.holder() == lease.place))
+            .is_some_and(|lease| self.recent.get(fingerprint).is_some_and(|mark| mark.holder() == lease.place))
     }
 
     /// The live holder of each key.
@@ -112,7 +111,10 @@ impl Index {
             };
             unknown.clear();
             for (pick, index) in slice.iter().zip(first..) {
-                match self.recent_mark(pick.fingerprint) {
+                if let Some(ahead) = picks.get(index + table::LOOKAHEAD) {
+                    self.recent.prefetch(ahead.fingerprint);
+                }
+                match self.recent.get(pick.fingerprint) {
                     Some(mark) => note(index, &self.holders[mark.holder()], mark)?,
                     None if self.runs.is_empty() => {}
                     None => unknown.push(Probe::new(pick.fingerprint, index)),
@@ -150,7 +152,7 @@ impl Index {
         let (id, secret) = self.start.ok_or_else(|| Error::internal("a log with no start"))?;
         let mut leased = HashMap::<usize, Vec<_>>::new();
         let mut entries = crate::memory::large_vec(self.recent.len());
-        for entry in &self.recent {
+        for entry in self.recent.iter() {
             match self.holders[entry.mark.holder()] {
                 Holder::Lease(_) => {
                     leased.entry(entry.mark.holder()).or_default().push((entry.fingerprint, entry.mark.expires()))
@@ -166,11 +168,6 @@ impl Index {
         Ok(Snapshot { entries, holders: self.holders.clone(), records })
     }
 
-    #[inline]
-    fn recent_mark(&self, fingerprint: Fingerprint) -> Option<Mark> {
-        self.recent.find(fingerprint.low, |entry| entry.fingerprint == fingerprint).map(|entry| entry.mark)
-    }
-
     fn put(&mut self, holder: Holder, owner: Option<Id>, expires: Option<Millis>, keys: &[u8]) -> Result<()> {
         let place = self.place_of(holder, owner)?;
         let entries = change::entries(keys, place, expires);
@@ -179,21 +176,13 @@ impl Index {
         if let Some(lease) = holder.tenure().and_then(|tenure| self.leases.get_mut(&tenure.id)) {
             lease.keys += entries.len();
         }
-        let hash = |entry: &Entry| entry.fingerprint.low;
-        self.recent.reserve(entries.len(), hash);
-        for entry in entries {
-            match self.recent.entry(hash(&entry), |other| other.fingerprint == entry.fingerprint, hash) {
-                hash_table::Entry::Vacant(vacant) => _ = vacant.insert(entry),
-                hash_table::Entry::Occupied(mut occupied) => {
-                    let replaced = std::mem::replace(occupied.get_mut(), entry);
-                    if let Holder::Lease(former) = &self.holders[replaced.mark.holder()]
-                        && let Some(lease) = self.leases.get_mut(&former.id)
-                    {
-                        lease.keys -= 1;
-                    }
-                }
+        self.recent.extend(&entries, |replaced| {
+            if let Holder::Lease(former) = &self.holders[replaced.holder()]
+                && let Some(lease) = self.leases.get_mut(&former.id)
+            {
+                lease.keys -= 1;
             }
-        }
+        });
         Ok(())
     }
 
@@ -202,7 +191,7 @@ impl Index {
         match (holder, owner) {
             (Holder::Free, _) => return Ok(Mark::FREE),
             (Holder::Done, _) => return Ok(Mark::DONE),
-            _ if place == Mark::MOST_HOLDERS => return Err(Error::corrupt("the log names too many holders")),
+            _ if place + 1 == Mark::MOST_HOLDERS => return Err(Error::corrupt("the log names too many holders")),
             (Holder::Batch(_), _) => {}
             (Holder::Lease(_), None) => return Err(Error::corrupt("a lease has no owner")),
             (Holder::Lease(tenure), Some(owner)) => {

@@ -7,6 +7,7 @@ mod compaction;
 mod index;
 mod run;
 mod run_writer;
+mod table;
 mod upkeep;
 
 use std::sync::{Arc, OnceLock};

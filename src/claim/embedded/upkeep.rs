@@ -12,12 +12,12 @@ use crate::clock::Millis;
 use crate::error::catch_panic;
 use crate::{ErrorKind, Interrupt, Result};
 
-/// About a million keys, which take some tens of milliseconds to replay at an open.
-const FULL_LOG: u64 = 16 << 20;
+/// About half a million keys, which take some tens of milliseconds to replay at an open.
+const FULL_LOG: u64 = 8 << 20;
 /// A smaller log is not worth flushing for the sake of its expired claims.
 const SMALL_LOG: u64 = 256 << 10;
 /// Past these, callers do the work themselves, or wait for it.
-const OVERFULL_LOG: u64 = 3 * FULL_LOG;
+const OVERFULL_LOG: u64 = 6 * FULL_LOG;
 const TOO_MANY_RUNS: usize = 48;
 /// With fewer runs than this, closing the store gives up a merge instead of waiting for it.
 const CROWDED: usize = 16;

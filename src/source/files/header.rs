@@ -138,7 +138,9 @@ impl Expected {
             let Some(best) = readings.into_iter().next() else { continue };
             match missing(&best).len() {
                 0 if is_tied => {
-                    return Err(Error::usage("the header splits as well at two characters: say which with --delimiter"));
+                    return Err(Error::usage(
+                        "the header splits as well at two characters: say which with --delimiter",
+                    ));
                 }
                 0 if str::from_utf8(best.raw).is_err() => return Err(not_utf8()),
                 0 => return Ok(best),

@@ -82,9 +82,9 @@ impl FileReader {
         }
         let mut completes = None;
         if let Some(former) = self.cut.take() {
+            cut.iter_mut().for_each(|cut| cut.key = former.key);
             let (loaded, more) = text.split_at(former.length.min(text.len()));
             if more.iter().all(|byte| b"\r\n".contains(byte)) {
-                cut.iter_mut().for_each(|cut| cut.key = former.key);
                 text.clear();
             } else {
                 let description =

@@ -1,0 +1,85 @@
+"""Timing, inputs and the table of results."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+WORK = ROOT / "build/bench"
+SERVERS = ROOT / "servers/servers"
+COMMAND = Path(sys.executable).with_name("oncewrite")
+ROUNDS = 3
+
+
+def scratch() -> Path:
+    """An empty folder, with the disk done with whatever was in it."""
+    folder = WORK / "scratch"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    os.sync()
+    return folder
+
+
+def positions(rows: int) -> Path:
+    path = WORK / f"positions-{rows}.csv"
+    if not path.exists():
+        WORK.mkdir(parents=True, exist_ok=True)
+        with path.with_suffix(".part").open("w") as file:
+            subprocess.run([sys.executable, ROOT / "benches/positions.py", str(rows)], stdout=file, check=True)
+        path.with_suffix(".part").rename(path)
+    return path
+
+
+def best(work: Callable[[Path], object], expected: object = None, rounds: int = ROUNDS) -> float:
+    """The seconds of the quickest round of `work`, each in an empty folder. It must return `expected`, if given."""
+    times = []
+    for _ in range(rounds):
+        folder = scratch()
+        start = time.perf_counter()
+        result = work(folder)
+        times.append(time.perf_counter() - start)
+        assert expected is None or result == expected, (result, expected)
+    return min(times)
+
+
+@contextmanager
+def servers(*names: str) -> Iterator[None]:
+    try:
+        subprocess.run([SERVERS, "start", *names], check=True)
+        yield
+    finally:
+        subprocess.run([SERVERS, "stop", *names], check=True)
+
+
+def java(profile: str, *arguments: object) -> str:
+    command = [SERVERS, "java", profile, *map(str, arguments)]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def size_of(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+
+
+def rate(count: float, unit: str) -> str:
+    return f"{count / 1e6:.2f} M {unit}/s" if count >= 1e6 else f"{count / 1e3:.1f} k {unit}/s"
+
+
+def row(work: str, ours: str, peer: str = "", ratio: str = "", target: str = "", is_met: bool = True) -> None:
+    print(f"| {work} | {ours} | {peer} | {ratio} | {target}{'' if is_met else ' **missed**'} |", flush=True)
+
+
+def compare(work: str, ours: float, peer_name: str, peer: float, unit: str, target: float | None = None) -> None:
+    """A row for two rates."""
+    is_met = target is None or ours >= target * peer
+    goal = "" if target is None else f"{target:g}x"
+    row(work, rate(ours, unit), f"{peer_name}: {rate(peer, unit)}", f"{ours / peer:.2f}x", goal, is_met)
+
+
+def limit(work: str, value: float, most: float, unit: str) -> None:
+    """A row for a value that must stay low."""
+    row(work, f"{value:,.1f} {unit}", target=f"at most {most:,.0f}", is_met=value <= most)

@@ -1,0 +1,67 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+SERVERS = ROOT / "servers/servers"
+
+
+class Command:
+    """The `oncewrite` script that pip installed."""
+
+    path = Path(sys.executable).with_name("oncewrite")
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def start(self, *arguments, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        return subprocess.Popen([self.path, *arguments], cwd=self.folder, text=True, **options)
+
+    def __call__(self, *arguments, status=0, stdin=None):
+        done = subprocess.run([self.path, *arguments], cwd=self.folder, input=stdin, capture_output=True, text=True)
+        assert done.returncode == status, done.stderr
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+
+@pytest.fixture
+def command(tmp_path):
+    return Command(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def positions(tmp_path_factory):
+    """A file of 200,000 positions."""
+    path = tmp_path_factory.mktemp("positions") / "positions.csv"
+    with path.open("w") as file:
+        subprocess.run([sys.executable, ROOT / "benches/positions.py", "200000"], stdout=file, check=True)
+    return path
+
+
+@pytest.fixture(scope="session")
+def hbase_tool():
+    """Runs HBase's own code, and returns its output as lists of fields."""
+
+    def run(*arguments):
+        tool = [SERVERS, "java", "hbase", ROOT / "servers/HBaseTool.java"]
+        done = subprocess.run([*tool, *map(str, arguments)], capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr[-3000:]
+        return [line.split("\t") for line in done.stdout.splitlines()]
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def hbase(hbase_tool):
+    """The same, with a real HBase running."""
+    try:
+        subprocess.run([SERVERS, "start", "hbase"], check=True)
+        yield hbase_tool
+    finally:
+        subprocess.run([SERVERS, "stop", "hbase"], check=True)

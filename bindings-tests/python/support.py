@@ -1,0 +1,41 @@
+"""What the tests share, besides fixtures."""
+
+import csv
+import os
+from pathlib import Path
+
+import oncewrite as ow
+
+LOAD_POSITIONS = ["--out", "out", "--row-key", "{device}_{gps_time}", "--key", "device,gps_time"]
+_ESCAPES = {byte: f"\\x{byte:02X}" for byte in range(256) if not 32 <= byte < 127 or byte == 92}
+
+
+def escape(data):
+    """Bytes as HBase prints them."""
+    return data.decode("latin-1").translate(_ESCAPES)
+
+
+def hfiles(folder):
+    return sorted(path for path in Path(folder).rglob("*") if path.is_file() and "_oncewrite" not in path.parts)
+
+
+def cells(folder):
+    """Row, qualifier and value of each cell below `folder`, in order."""
+    return sorted((cell.row, cell.qualifier, cell.value) for path in hfiles(folder) for cell in ow.HFileReader(path))
+
+
+def cells_of_positions(path):
+    """What `cells` must give once these positions are loaded."""
+    with open(path, newline="") as file:
+        rows = {f"{row['device']}_{row['gps_time']}".encode(): row for row in csv.DictReader(file)}
+    return sorted((key, name.encode(), value.encode()) for key, row in rows.items() for name, value in row.items())
+
+
+def in_child(work):
+    """Runs `work` in a forked child, and returns whether it gave something true."""
+    if (child := os.fork()) == 0:
+        try:
+            os._exit(0 if work() else 1)
+        finally:
+            os._exit(2)
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 0

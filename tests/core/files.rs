@@ -1,0 +1,167 @@
+//! Files as people save them, and as they change between runs.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::sync::Arc;
+
+use oncewrite::ErrorKind;
+use serde_json::{Value, json};
+
+use crate::support::faulty_disk::FaultyDisk;
+use crate::support::{Job, assert_fails, merged};
+
+fn job(content: impl AsRef<[u8]>, options: Value) -> Job {
+    let mut job = Job::new(content);
+    job.files = merged(job.files.clone(), &options);
+    job
+}
+
+#[test]
+fn every_usual_spelling_gives_the_same_cells() {
+    let utf16: Vec<u8> = "\u{FEFF}id\tname\r\n1\tZoë\r\n2\t x \r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let spellings: [(&[u8], Value); _] = [
+        ("id,name\n1,Zoë\n2, x \n".as_bytes(), json!({})),
+        ("\u{FEFF}id,name\r\n1,Zoë\r\n2, x ".as_bytes(), json!({})),
+        ("id,name\r1,Zoë\r2, x \r".as_bytes(), json!({})),
+        ("\"id\";\"name\"\r\n\"1\";\"Zoë\"\r\n2;\" x \"".as_bytes(), json!({})),
+        ("sep=|\nname|id\nZoë|1\n x |2\n".as_bytes(), json!({})),
+        ("Report, 2027\n\n,\n ID , name\n1,Zoë\n\n,\n \n\"\",\"\"\n2, x \n\n".as_bytes(), json!({})),
+        ("Report,,\nid,name,\n1,Zoë,\n2, x ,\n".as_bytes(), json!({})),
+        (&utf16, json!({})),
+        (b"id,name\n1,Zo\xEB\n2, x \n", json!({"encoding": "windows-1252"})),
+        ("1\tZoë\n2\t x \n".as_bytes(), json!({"header": false, "columns": ["id", "name"]})),
+        ("a:b\n1:Zoë\n2: x \n".as_bytes(), json!({"delimiter": ":", "columns": ["id", "name"]})),
+    ];
+    for (content, options) in spellings {
+        let job = job(content, options);
+        assert_eq!(
+            (job.run(), job.cells()),
+            ([2, 2, 0, 0], vec!["1 name=Zoë".into(), "2 name= x ".into()]),
+            "{}",
+            content.escape_ascii()
+        );
+    }
+}
+
+#[test]
+fn what_cannot_be_read_names_its_cause() {
+    let cases: [(&[u8], ErrorKind, &str); _] = [
+        (b"PK\x03\x04...", ErrorKind::Input, "save it as CSV"),
+        (b"id,a,a\n1,2,3\n", ErrorKind::Input, "two columns are named \"a\""),
+        (b"id,n\xE4me\n1,2\n", ErrorKind::Input, "--encoding"),
+        (b"i\0d\0,\0v\0\n\0", ErrorKind::Input, "--encoding"),
+        (b"\xFF\xFEi\0d\0\n\0\0\xD8\n\0", ErrorKind::Input, "not UTF-16LE"),
+        (b"Title\nkey,v\n1,2\n", ErrorKind::Usage, "the columns are \"key\", \"v\""),
+        (b",id\n0,1\n", ErrorKind::Input, "field 1 has a value but no name"),
+    ];
+    cases.into_iter().for_each(|(content, kind, words)| assert_fails(Job::new(content).try_run(), kind, words));
+    assert_fails(job("", json!({"paths": ["/no/such*.csv"]})).try_run(), ErrorKind::Input, "no file matches");
+    assert_fails(
+        Job::new(format!("id,v\n1,\"{}", "x\n".repeat(17 << 20))).try_run(),
+        ErrorKind::Input,
+        "line 2: the record is longer",
+    );
+    ["", "\n\n", "id,v", "id,v\n"].into_iter().for_each(|empty| assert_eq!(Job::new(empty).run(), [0; 4]));
+}
+
+#[test]
+fn a_stray_quote_costs_only_its_own_line() {
+    for rest in ["3,\"c\"\n", "3,c\n"] {
+        let job = Job::new(format!("id,v\n1,\"a\n2,5\" disk\n{rest}id,v\n"));
+        assert_eq!(job.run(), [4, 2, 0, 2]);
+        assert_eq!(job.cells(), ["2 v=5\" disk", "3 v=c"]);
+        assert_eq!(job.rejects()[0]["record"], "1,\"a");
+    }
+    let plain = job("id\tv\n1\t\"a\" b\n", json!({"quotes": false}));
+    plain.run();
+    assert_eq!(plain.cells(), ["1 v=\"a\" b"]);
+}
+
+/// Some records, as text and as the cells that they make.
+fn random_file(random: &mut fastrand::Rng, records: usize) -> (String, Vec<String>) {
+    let (mut text, mut cells, line_end) =
+        (String::from("id,v,w"), Vec::new(), *random.choice(&["\n", "\r\n"]).unwrap());
+    for id in 0..records {
+        text += &format!("{line_end}{id:05}");
+        for column in ["v", "w"] {
+            let value: String = (0..random.usize(..9))
+                .map(|_| *random.choice(&["a", "é", "\"", "\n", "\r\n", " ", "b", "c", "d"]).unwrap())
+                .collect();
+            text += &if value.contains(['"', '\n']) || random.bool() {
+                format!(",\"{}\"", value.replace('"', "\"\""))
+            } else {
+                format!(",{value}")
+            };
+            cells.push(format!("{id:05} {column}={value}"));
+        }
+    }
+    (text + line_end, cells)
+}
+
+#[test]
+fn quoted_fields_survive_every_cut_between_pieces() {
+    let (text, cells) = random_file(&mut fastrand::Rng::with_seed(5), 4000);
+    let mut job = Job::new(format!("{text}ragged\n"));
+    job.options["memory"] = "64KiB".into();
+    assert_eq!(job.run(), [4001, 4000, 0, 1]);
+    assert_eq!(job.cells(), cells);
+    assert_eq!(job.rejects()[0]["line"], text.lines().count() + 1);
+}
+
+#[test]
+fn a_file_that_is_loaded_while_it_is_written_ends_up_whole() {
+    let mut random = fastrand::Rng::with_seed(6);
+    let ((text, cells), mut job) = (random_file(&mut random, 60), Job::new(""));
+    let disk = FaultyDisk::default();
+    (job.host.disk, job.out) = (Arc::new(disk.clone()), "/out".into());
+    for length in (7..text.len()).filter(|_| random.u8(..3) == 0).chain([text.len()]) {
+        job.write(&text.as_bytes()[..length]);
+        job.run();
+    }
+    let copy = Job::new("");
+    disk.export(&job.out, &copy.out);
+    // As in HBase, the cell of the latest batch counts.
+    let latest: BTreeMap<_, _> = copy.cells().into_iter().map(|cell| (cell[..7].to_owned(), cell)).collect();
+    assert_eq!(latest.into_values().collect::<Vec<_>>(), cells);
+}
+
+#[test]
+fn an_appended_file_is_resumed_and_a_replaced_one_is_read_again() {
+    let job = Job::new("id,v\n1,a\n");
+    job.run();
+    job.append("2,b\nragged\n");
+    assert_eq!(job.run(), [2, 1, 0, 1]);
+    assert_eq!(job.rejects()[0]["line"], 4);
+    job.append("");
+    assert_eq!(job.run(), [0; 4]);
+    job.write("id,v\n3,a\n2,b\nragged\n");
+    assert_eq!(job.run(), [3, 1, 1, 1]);
+    job.write("id,v\n4,d\n");
+    assert_eq!(job.run(), [1, 1, 0, 0]);
+}
+
+#[test]
+fn a_last_line_that_grows_is_written_despite_its_claim() {
+    let job = Job::new("id,v\n1,a\n2,ha");
+    assert_eq!(job.run(), [2, 2, 0, 0]);
+    job.append("lf\n3,c");
+    let report = job.try_run().unwrap();
+    assert!(report.warnings[0].contains("line 3 was read when it was only \"2,ha\""), "{:?}", report.warnings);
+    job.append("\r\n1,repe");
+    assert_eq!(job.run(), [1, 0, 1, 0]);
+    job.append("at\n");
+    assert_eq!(job.run(), [1, 0, 1, 0], "the claim on this one is not its own first half's");
+    assert_eq!(job.cells(), ["1 v=a", "2 v=ha", "2 v=half", "3 v=c"]);
+}
+
+#[test]
+fn folders_and_patterns_give_each_file_once_and_never_the_output() {
+    let mut job = Job::new("id,v\n1,a\n");
+    let folder = job.folder.path().to_owned();
+    fs::create_dir(folder.join("more")).unwrap();
+    fs::write(folder.join("more/b.tsv"), "v\tid\nb\t2\n").unwrap();
+    fs::write(folder.join("more/_SUCCESS"), "done").unwrap();
+    (job.files["paths"], job.options["key"]) = (json!([folder.join("*.csv"), folder]), json!(null));
+    assert_eq!(job.run(), [2, 2, 0, 0]);
+    assert_eq!(job.run(), [0; 4]);
+}

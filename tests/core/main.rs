@@ -1,0 +1,12 @@
+//! The core's tests, in one binary so that they link once.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
+
+mod checkpoints;
+mod claims;
+mod crashes;
+mod embedded;
+mod files;
+mod hfile;
+mod pipeline;
+mod support;
