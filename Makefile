@@ -5,6 +5,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 PIP := .venv/bin/pip --quiet --disable-pip-version-check
 SOURCES := Cargo.toml Cargo.lock pyproject.toml python/Cargo.toml $(shell find src python -name '*.rs' -o -name '*.py' -o -name '*.pyi')
+REDIS := redis redis-cluster redis-sentinel
 SCRIPTS := .ci/run scripts/demo scripts/need servers/servers
 
 .PHONY: demo test lint test-core test-python bench compiler servers
@@ -18,16 +19,18 @@ lint: .venv/package .venv/group-test servers
 	scripts/need shellcheck=shellcheck
 	cargo clippy --version >/dev/null && cargo fmt --version >/dev/null || rustup component add clippy rustfmt
 	cargo fmt --all --check
+	cargo clippy --locked -- -D warnings
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	ruff check
 	ruff format --check
 	mypy
 	python -m mypy.stubtest oncewrite._native
 	shellcheck $(SCRIPTS)
-	servers/servers javac hbase -Xlint:all,-path,-processing -Werror -d build/java servers/HBaseTool.java benches/baselines/HBaseWriter.java
+	servers/servers javac hbase -Xlint:all,-path,-processing,-classfile -Werror -d build/java servers/HBaseTool.java benches/baselines/HBaseWriter.java
 
-test-core: compiler
-	cargo test --locked
+# Without features, `cargo test` needs no server.
+test-core: compiler servers
+	trap 'servers/servers stop $(REDIS)' EXIT; servers/servers start $(REDIS) && cargo test --locked --all-features
 
 test-python: .venv/package .venv/group-test servers
 	pytest
@@ -40,7 +43,7 @@ compiler:
 	scripts/need cc=build-essential
 
 servers:
-	scripts/need mvn=maven
+	scripts/need mvn=maven redis-server=redis-server openssl=openssl
 
 .venv/tools:
 	$(PYTHON) -c 'import ensurepip' 2>/dev/null || scripts/need python3-venv

@@ -31,6 +31,7 @@ pub(crate) fn encode<'a>(
 }
 
 /// What stands before every key of a namespace. No key starts so, as no part is empty.
+#[cfg(any(test, feature = "redis"))]
 pub(crate) fn namespace_prefix(namespace: &str) -> Vec<u8> {
     let mut prefix = Vec::new();
     if !namespace.is_empty() {
@@ -39,6 +40,12 @@ pub(crate) fn namespace_prefix(namespace: &str) -> Vec<u8> {
         varint::put_bytes(&mut prefix, namespace.as_bytes());
     }
     prefix
+}
+
+/// A name for a store's own use. No key is like it, as no namespace is empty.
+#[cfg(feature = "redis")]
+pub(crate) fn reserved(name: &str) -> Vec<u8> {
+    [MARK, &[0, 0], name.as_bytes()].concat()
 }
 
 /// A key's 128-bit SipHash-2-4. Every bit is uniform, so tables and filters use it with no further hashing.

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from redis_server import RedisServer
 
 ROOT = Path(__file__).parents[2]
 SERVERS = ROOT / "servers/servers"
@@ -33,6 +34,27 @@ class Command:
 @pytest.fixture
 def command(tmp_path):
     return Command(tmp_path)
+
+
+@pytest.fixture
+def server(tmp_path_factory):
+    """An empty Redis of the test's own."""
+    with RedisServer(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+@pytest.fixture
+def start_servers():
+    """Starts some of those that `servers/servers` knows, until the test ends."""
+    started = []
+
+    def start(name):
+        started.append(name)
+        subprocess.run([SERVERS, "start", name], check=True)
+
+    yield start
+    for name in started:
+        subprocess.run([SERVERS, "stop", name], check=True)
 
 
 @pytest.fixture(scope="session")

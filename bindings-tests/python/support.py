@@ -31,6 +31,14 @@ def cells_of_positions(path):
     return sorted((key, name.encode(), value.encode()) for key, row in rows.items() for name, value in row.items())
 
 
+def raises(exception, call, *arguments):
+    try:
+        call(*arguments)
+    except exception:
+        return True
+    return False
+
+
 def in_child(work):
     """Runs `work` in a forked child, and returns whether it gave something true."""
     if (child := os.fork()) == 0:

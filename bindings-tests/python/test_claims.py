@@ -18,16 +18,16 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from support import in_child
+from support import in_child, raises
 
 import oncewrite as ow
 
 MOMENT = dt.datetime(2027, 1, 2, 3, 4, 5, 678_000, dt.timezone.utc)
 
 
-@pytest.fixture
-def location(tmp_path):
-    return str(tmp_path / "claims")
+@pytest.fixture(params=["folder", "redis"])
+def location(request, tmp_path):
+    return str(tmp_path / "claims") if request.param == "folder" else request.getfixturevalue("server").url
 
 
 @pytest.fixture
@@ -110,7 +110,7 @@ def test_misuse_is_an_error_and_not_a_verdict():
         with pytest.raises(ow.UsageError) as raised:
             misuse()
     assert type(pickle.loads(pickle.dumps(raised.value))) is ow.UsageError
-    assert in_child(lambda: pytest.raises(ow.UsageError, claims.set_nx, "b"))
+    assert in_child(lambda: raises(ow.UsageError, claims.set_nx, "b"))
     claims.close()
     with pytest.raises(ow.UsageError, match="closed"):
         claims.set_nx("b")
@@ -217,7 +217,7 @@ def test_ctrl_c_ends_a_wait(location):
 def test_a_forked_child_claims_for_itself_and_leaves_inherited_batches_alone(claims):
     def child():
         claim.__exit__(None)
-        pytest.raises(ow.UsageError, batch.commit)
+        assert raises(ow.UsageError, batch.commit)
         batch.abandon()
         return claims.set_nx("child") and not is_free(claims, "parent") and claims.seen(["parent"]) == [False]
 

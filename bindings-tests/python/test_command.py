@@ -13,6 +13,8 @@ import time
 import pytest
 from support import LOAD_POSITIONS, cells, cells_of_positions, hfiles
 
+import oncewrite as ow
+
 LOAD = ["load", "in.csv", "--out", "out", "--row-key", "id"]
 
 
@@ -148,3 +150,26 @@ def test_a_write_that_does_not_fit_fails_cleanly(command, positions, expected, t
     assert os.listdir(tmp_path / "out/_oncewrite/staging") == []
     command("load", positions, *LOAD_POSITIONS)
     assert cells(tmp_path / "out") == expected
+
+
+@pytest.mark.parametrize("store", ["folder", "redis"])
+def test_claims_commands(command, request, tmp_path, store):
+    location = str(tmp_path / "claims") if store == "folder" else request.getfixturevalue("server").url
+    ow.Claims(location, ttl="1h", namespace="n").set_nx_many(["a", b"\xff", ("b", 1)])
+    assert command.json("claims", "stats", location)["claims"] == 3
+    keys = [location, "--namespace", "n"]
+    assert command("claims", "seen", *keys, "a", "b", "\\xFF").stdout == "seen\ta\nnew\tb\nseen\t\\xFF\n"
+    assert command.json("claims", "forget", *keys, "--separator", ",", stdin="b,1\nz\n") == {"forgotten": 1}
+    assert "no claims" in command("claims", "stats", "typo", status=1).stderr
+
+
+@pytest.mark.parametrize("store", ["folder", "redis"])
+def test_forgetting_undoes_a_bad_load(command, request, tmp_path, store):
+    claims = [] if store == "folder" else ["--claims", request.getfixturevalue("server").url]
+    (tmp_path / "in.csv").write_text("id,time,v\n1,5,bad\n2,5,good\n")
+    command(*LOAD, "--key", "id,time", *claims)
+    assert command.json("claims", "seen", "out", "1,5", "1,6", *claims) == {"seen": [True, False]}
+    assert "2 parts" in command("claims", "forget", "out", "1", *claims, status=2).stderr
+    command("claims", "forget", "out", "1,5", *claims)
+    (tmp_path / "in.csv").write_text("id,time,v\n1,5,mended\n2,5,good\n")
+    assert command.json(*LOAD, "--key", "id,time", *claims)["written"] == 1

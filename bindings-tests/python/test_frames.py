@@ -11,7 +11,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from support import cells, hfiles, in_child
+from support import cells, hfiles, in_child, raises
 
 import oncewrite as ow
 
@@ -98,7 +98,7 @@ def test_only_a_finish_publishes(tmp_path):
         builder.finish()
     builder = ow.HFileBuilder(tmp_path / "out")
     builder.put(b"row", "cf", "q", b"v")
-    assert in_child(lambda: pytest.raises(ow.UsageError, builder.finish))
+    assert in_child(lambda: raises(ow.UsageError, builder.finish))
     with pytest.raises(ow.UsageError, match="pickled"):
         pickle.dumps(builder)
     builder = None

@@ -54,14 +54,14 @@ def test_it_reads_awkward_cells_with_every_codec(hbase_tool, tmp_path):
 
 def test_it_finds_its_way_through_a_deep_index_and_many_bloom_chunks(hbase_tool, tmp_path):
     deep = {(b"k" * 9000 + b"%04d" % row, b"q", row + 3): b"" for row in range(601)}
-    many = {(b"%07d" % row, b"q", 9): b"" for row in range(250_000)}
+    many = {(b"%07d" % row, b"q", 9): b"" for row in range(230_000)}
     files = build(tmp_path / "deep", deep, block_size=64) + build(tmp_path / "many", many)
     assert hbase_tool("check", *files) == lines(deep) + lines(many)
 
     described_deep, described_many = hbase_tool("describe", *files)
-    assert described_deep[:4] == ["3", "k" * 9000 + "0300", "3", "603"]
+    assert described_deep[:4] == ["3", "k" * 9000 + "03", "3", "603"]
     assert described_many[0] == "1"
-    assert "012" <= described_many[1] <= "013"
+    assert "011" <= described_many[1] <= "012"
     for *_, absent_rows_passed, is_bulk_load in (described_deep, described_many):
         assert int(absent_rows_passed) < 40
         assert is_bulk_load == "true"

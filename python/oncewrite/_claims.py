@@ -26,12 +26,15 @@ class Stats(NamedTuple):
     fresh: int
     duplicates: int
     busy: int
+    too_old: int
     fenced: int
+    lru_hits: int
+    lru_entries: int
 
 
 class _Once(Protocol):
     @overload
-    def __call__(  # type: ignore[overload-overlap]
+    def __call__(
         self, function: Callable[P, Coroutine[Any, Any, R]], /
     ) -> Callable[P, Coroutine[Any, Any, R | None]]: ...
     @overload
@@ -44,7 +47,7 @@ class Claims:
     A key is str, bytes, int, a UUID, a time, or a tuple of them; `42`, `"42"` and `b"42"` are one key.
 
     Args:
-        location: A folder, or ":memory:".
+        location: A folder, a "redis://" URL, or ":memory:".
         ttl: How long a key stays claimed, from first sight.
         namespace: Keeps these keys apart from those of other namespaces in the same store.
         lease: How long the keys of an owner that has stopped renewing stay held.
@@ -52,6 +55,10 @@ class Claims:
         timeout: How long to wait for keys that someone else holds, before raising `Busy`.
         time_unit: The unit of event times that are given as numbers.
         on_too_old: What to do with an event older than the TTL.
+        prefix: What every key starts with in Redis. With "", the keys of a `SET NX` service count as committed.
+        allow_eviction: Whether to use a Redis that may evict claims, and so let duplicates through.
+        lru_size: How many committed keys to remember in front of Redis.
+        server_timeout: How long to keep trying a Redis that does not answer.
     """
 
     def __init__(
@@ -65,6 +72,10 @@ class Claims:
         timeout: Duration | None = None,
         time_unit: Literal["s", "ms", "us", "ns"] | None = None,
         on_too_old: Literal["reject", "skip", "write"] | None = None,
+        prefix: str | None = None,
+        allow_eviction: bool | None = None,
+        lru_size: int | None = None,
+        server_timeout: Duration | None = None,
     ) -> None:
         self.__setstate__(
             given(
@@ -76,6 +87,10 @@ class Claims:
                 timeout=timeout,
                 time_unit=time_unit,
                 on_too_old=on_too_old,
+                prefix=prefix,
+                allow_eviction=allow_eviction,
+                lru_size=lru_size,
+                server_timeout=server_timeout,
             )
         )
 

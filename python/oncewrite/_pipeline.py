@@ -94,7 +94,9 @@ class Pipeline:
         key: What makes two records the same event, or `None` to write every record.
         sink: `HFiles`.
         ttl: How long a key stays claimed. By default, forever.
-        claims: The claim store. By default, a folder beside the sink's state.
+        claims: A folder or a "redis://" URL. By default, a folder beside the sink's state.
+        prefix: What every key starts with in Redis.
+        allow_eviction: Whether to use a Redis that may evict claims, and so let duplicates through.
         memory: How much memory a batch may take.
         max_rejected: Stop past this many rejected records, or this share such as "25%".
     """
@@ -107,12 +109,22 @@ class Pipeline:
         sink: HFiles,
         ttl: Duration | None = None,
         claims: Path | None = None,
+        prefix: str | None = None,
+        allow_eviction: bool | None = None,
         memory: Size | None = None,
         max_rejected: int | str | None = None,
     ) -> None:
         if not isinstance(sink, HFiles):
             raise UsageError(f"the sink must be HFiles, not {type(sink).__name__}")
-        options = given(sink=sink._options, ttl=ttl, claims=claims, memory=memory, max_rejected=max_rejected)
+        options = given(
+            sink=sink._options,
+            ttl=ttl,
+            claims=claims,
+            prefix=prefix,
+            allow_eviction=allow_eviction,
+            memory=memory,
+            max_rejected=max_rejected,
+        )
         self._source, self._json = source, to_json({"key": key, **options})
 
     def run(self) -> Report:

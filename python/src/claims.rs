@@ -87,7 +87,7 @@ impl Claims {
 
     fn try_claim(&self, py: Python<'_>, keys: &Keys) -> PyResult<Batch> {
         let (claims, keys) = (self.core(py)?, keys.0.take(py)?);
-        detached(py, || claims.try_claim(keys)).map(Batch::from)
+        interruptible(py, |interrupt| claims.try_claim(keys, interrupt)).map(Batch::from)
     }
 
     fn attempt(&self, py: Python<'_>, keys: &Keys) -> PyResult<Attempt> {
@@ -107,12 +107,12 @@ impl Claims {
 
     fn seen(&self, keys: &Any<'_>) -> PyResult<Vec<bool>> {
         let (py, (claims, keys)) = (keys.py(), self.many(keys, None)?);
-        detached(py, || claims.seen(keys))
+        interruptible(py, |interrupt| claims.seen(keys, interrupt))
     }
 
     fn forget(&self, keys: &Any<'_>) -> PyResult<usize> {
         let (py, (claims, keys)) = (keys.py(), self.many(keys, None)?);
-        detached(py, || claims.forget(keys))
+        interruptible(py, |interrupt| claims.forget(keys, interrupt))
     }
 
     fn stats<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
@@ -139,7 +139,7 @@ impl Attempt {
     /// The batch, or else the attempt to go on with and the seconds to pause first.
     fn step<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
         let attempt = self.0.take(py)?;
-        match detached(py, || attempt.step())? {
+        match interruptible(py, |interrupt| attempt.step(interrupt))? {
             Step::Done(batch) => Batch::from(batch).into_bound_py_any(py),
             Step::Wait(attempt, pause) => (Self::from(attempt), pause.as_secs_f64()).into_bound_py_any(py),
         }

@@ -1,13 +1,12 @@
 //! A plain claim on its way to a verdict.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::batch::{Batch, Hold, Holding};
 use super::keys::{Keys, Pick};
 use super::{Setup, Verdict};
-use crate::clock::{self, Millis};
+use crate::clock;
 use crate::interrupt::backoff;
 use crate::options::OnTooOld;
 use crate::process::{Owned, inherited};
@@ -47,15 +46,15 @@ impl Attempt {
     }
 
     /// Asks the store once. It never waits for another owner, and fails with `Busy` once the `timeout` is over.
-    pub fn step(mut self) -> Result<Step> {
+    pub fn step(mut self, interrupt: Interrupt<'_>) -> Result<Step> {
         let holding = self.holding()?;
-        if holding.with(|hold, setup| hold.contest.advance(setup, &mut hold.owner.on(setup)))? {
+        if holding.with(|hold, setup| hold.contest.advance(setup, &mut hold.owner.on(setup), interrupt))? {
             return self.into_batch().map(Step::Done);
         }
         let (setup, busy) = (holding.setup.clone(), holding.hold.lock().contest.blocked().len());
         let waited = self.waiting_since.get_or_insert_with(Instant::now).elapsed();
         if waited >= setup.options.timeout.0 {
-            setup.counts.busy.fetch_add(busy as u64, Relaxed);
+            setup.count(Verdict::Busy, busy);
             let message = format!("another owner still holds {busy} of the keys after {waited:.1?}; none was claimed");
             return Err(Error::new(ErrorKind::Busy, message));
         }
@@ -64,7 +63,7 @@ impl Attempt {
 
     pub(super) fn wait(mut self, interrupt: Interrupt<'_>) -> Result<Batch> {
         loop {
-            match self.step()? {
+            match self.step(interrupt)? {
                 Step::Done(batch) => return Ok(batch),
                 Step::Wait(attempt, pause) => {
                     self = attempt;
@@ -74,8 +73,8 @@ impl Attempt {
         }
     }
 
-    pub(super) fn settle_now(self) -> Result<Batch> {
-        self.holding()?.with(|hold, setup| hold.contest.ask(setup, &mut hold.owner.on(setup)))?;
+    pub(super) fn settle_now(self, interrupt: Interrupt<'_>) -> Result<Batch> {
+        self.holding()?.with(|hold, setup| hold.contest.ask(setup, &mut hold.owner.on(setup), interrupt))?;
         self.into_batch()
     }
 
@@ -87,17 +86,9 @@ impl Attempt {
         let verdicts = self.holding()?.with(|hold, setup| {
             let mut verdicts = hold.contest.verdicts();
             set_aside_too_old(hold, setup, &mut verdicts)?;
-            hold.hand_over();
-            let counts = &setup.counts;
-            for (verdict, count) in [
-                (Verdict::Fresh, &counts.fresh),
-                (Verdict::Duplicate, &counts.duplicates),
-                (Verdict::Busy, &counts.busy),
-            ] {
-                let rows = verdicts.iter().filter(|&&found| found == verdict).count();
-                if rows > 0 {
-                    count.fetch_add(rows as u64, Relaxed);
-                }
+            hold.hand_over(setup);
+            for verdict in [Verdict::Fresh, Verdict::Duplicate, Verdict::Busy, Verdict::TooOld] {
+                setup.count(verdict, verdicts.iter().filter(|&&found| found == verdict).count());
             }
             Ok(verdicts)
         })?;
@@ -128,7 +119,7 @@ fn set_aside_too_old(hold: &mut Hold, setup: &Setup, verdicts: &mut [Verdict]) -
     if times.is_empty() || setup.options.on_too_old == OnTooOld::Write {
         return Ok(());
     }
-    let now: Millis = setup.clock.now();
+    let now = setup.clock.now();
     let is_too_old = |pick: &&Pick| clock::after(times[pick.row as usize], setup.options.ttl.0) <= now;
     let too_old: Vec<Pick> = hold.contest.won.iter().filter(is_too_old).copied().collect();
     let Some(row) = too_old.iter().map(|pick| pick.row).min() else { return Ok(()) };

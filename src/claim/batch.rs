@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
@@ -14,6 +15,9 @@ use crate::clock::{self, Millis};
 use crate::id::Id;
 use crate::process::{Owned, inherited};
 use crate::{Error, ErrorKind, Result};
+
+/// A lease is longer by this much for each key, or it would run out while a huge batch is still being claimed.
+const TERM_PER_KEY: Duration = Duration::from_micros(20);
 
 /// The verdicts of a claim, and the lease on its fresh keys. Dropping it without a commit releases them.
 pub struct Batch {
@@ -95,7 +99,8 @@ pub(super) struct Holding {
 
 impl Holding {
     pub(super) fn new(setup: &Arc<Setup>, keys: Keys, leases: bool) -> Self {
-        let owner = Owner { leases, since: setup.clock.now(), lease: None };
+        let (since, term) = (setup.clock.now(), setup.options.lease.0 + TERM_PER_KEY * keys.len() as u32);
+        let owner = Owner { leases, since, term, lease: None, held_since: since };
         let hold = Hold { contest: Contest::new(keys, None), owner, is_renewed: false };
         Self { setup: setup.clone(), hold: Arc::new(Mutex::new(hold)) }
     }
@@ -128,9 +133,9 @@ pub(super) struct Hold {
 
 impl Hold {
     /// Called as the caller learns the verdicts. Keys that were committed as they were won are then beyond recall.
-    pub(super) fn hand_over(&mut self) {
+    pub(super) fn hand_over(&mut self, setup: &Setup) {
         if !self.owner.leases {
-            self.contest.won.clear();
+            self.contest.finish(setup);
         }
     }
 
@@ -150,17 +155,17 @@ impl Hold {
     fn commit(&mut self, setup: &Setup) -> Result<usize> {
         let Some(lease) = self.owner.lease.filter(|_| !self.contest.won.is_empty()) else { return Ok(0) };
         let fenced = setup.store.commit(self.contest.request(&self.contest.won, setup), lease.id)?;
-        self.contest.won.clear();
-        setup.counts.fenced.fetch_add(fenced as u64, Relaxed);
+        self.contest.finish(setup);
+        setup.fenced.fetch_add(fenced as u64, Relaxed);
         Ok(fenced)
     }
 
     /// Renews the lease if a quarter of it has passed, and the longest hold has not.
     pub(super) fn renew(&mut self, setup: &Setup) -> Result<()> {
-        let (now, options) = (setup.clock.now(), &setup.options);
-        let Some(lease) = self.owner.lease.filter(|_| !self.contest.won.is_empty()) else { return Ok(()) };
-        let until = clock::after(now, options.lease.0).min(clock::after(self.owner.since, options.max_hold.0));
-        if until >= clock::after(lease.until, options.lease.0 / 4) {
+        let Owner { term, held_since, lease, .. } = self.owner;
+        let Some(lease) = lease.filter(|_| !self.contest.won.is_empty()) else { return Ok(()) };
+        let until = clock::after(setup.clock.now(), term).min(clock::after(held_since, setup.options.max_hold.0));
+        if until >= clock::after(lease.until, term / 4) {
             let renewed = Tenure { until, ..lease };
             setup.store.renew(self.contest.request(&self.contest.won, setup), renewed)?;
             self.owner.lease = Some(renewed);
@@ -174,7 +179,10 @@ pub(super) struct Owner {
     /// If not, keys are committed as they are won.
     leases: bool,
     since: Millis,
+    /// How long the lease runs from each renewal.
+    term: Duration,
     lease: Option<Tenure>,
+    held_since: Millis,
 }
 
 impl Owner {
@@ -187,7 +195,7 @@ impl Owner {
             _ if won.picks.is_empty() => Ok(()),
             Some(lease) => setup.store.release(won, lease.id),
             // The caller never heard that these were fresh, so nobody has written them.
-            None => setup.store.forget(won).map(drop),
+            None => setup.forget_request(won).map(drop),
         }
     }
 }
@@ -200,11 +208,10 @@ impl Claimant for (&mut Owner, &Setup) {
         }
         let lease = match owner.lease {
             Some(lease) if holds_keys => lease,
-            _ => Tenure {
-                id: Id::random()?,
-                since: owner.since,
-                until: clock::after(setup.clock.now(), setup.options.lease.0),
-            },
+            _ => {
+                owner.held_since = setup.clock.now();
+                Tenure { id: Id::random()?, since: owner.since, until: clock::after(owner.held_since, owner.term) }
+            }
         };
         Ok(Holder::Lease(*owner.lease.insert(lease)))
     }

@@ -3,14 +3,15 @@
 
 use std::mem::take;
 
+use super::cache::Epoch;
 use super::keys::{Keys, Pick, Repeat};
 use super::mark::{Holder, Tenure};
 use super::store::{Found, Request};
 use super::{Setup, Verdict};
-use crate::Result;
 use crate::clock::Millis;
 use crate::id::Id;
 use crate::workers::Workers;
+use crate::{Interrupt, Result};
 
 /// What another's hold on a key means to a claimant.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,17 +45,21 @@ pub(crate) struct Contest {
     /// Held by someone else when last asked for.
     blocked: Vec<Pick>,
     pub(crate) won: Vec<Pick>,
+    /// When the store was last asked, and when it gave the first of the keys that are won.
     seen: Millis,
+    first_seen: Millis,
+    /// The state of the LRU before the store was first asked.
+    epoch: Option<Epoch>,
 }
 
 impl Contest {
     pub(crate) fn new(mut keys: Keys, workers: Option<&Workers>) -> Self {
         let (open, repeats) = keys.distinct(workers);
-        Self { keys, repeats, open, blocked: Vec::new(), won: Vec::new(), seen: 0 }
+        Self { keys, repeats, open, blocked: Vec::new(), won: Vec::new(), seen: 0, first_seen: 0, epoch: None }
     }
 
     pub(crate) fn request<'a>(&'a self, picks: &'a [Pick], setup: &Setup) -> Request<'a> {
-        Request { keys: &self.keys, picks, seen: self.seen, ttl: setup.options.ttl.0 }
+        Request { keys: &self.keys, picks, seen: self.seen, ttl: setup.options.ttl.0, interrupt: Interrupt::NEVER }
     }
 
     pub(crate) fn blocked(&self) -> &[Pick] {
@@ -64,20 +69,41 @@ impl Contest {
     /// Asks once for every undecided key, and leaves those that others hold in [`Self::blocked`].
     ///
     /// Returns the oldest of those others.
-    pub(crate) fn ask(&mut self, setup: &Setup, claimant: &mut impl Claimant) -> Result<Option<Tenure>> {
+    pub(crate) fn ask(
+        &mut self,
+        setup: &Setup,
+        claimant: &mut impl Claimant,
+        interrupt: Interrupt<'_>,
+    ) -> Result<Option<Tenure>> {
         let (mut oldest, mut aborted) = (None::<Tenure>, Vec::new());
         merge(&mut self.open, take(&mut self.blocked));
+        let cache = setup
+            .cache
+            .as_ref()
+            .map(|cache| Ok::<_, crate::Error>((cache, cache.epoch(&*setup.store, interrupt)?)))
+            .transpose()?;
+        if let Some((cache, epoch)) = cache {
+            let (before, now) = (self.open.len(), setup.clock.now());
+            self.open.retain(|pick| !cache.has(pick.fingerprint, epoch, now));
+            cache.count_hits(before - self.open.len());
+            self.epoch.get_or_insert(epoch);
+        }
         while !self.open.is_empty() {
             self.seen = setup.clock.now();
+            if self.won.is_empty() {
+                self.first_seen = self.seen;
+            }
             let mut asked = take(&mut self.open);
-            let found =
-                setup.store.acquire(self.request(&asked, setup), claimant.holder(!self.won.is_empty())?, &aborted)?;
+            let holder = claimant.holder(!self.won.is_empty())?;
+            let found = setup.store.acquire(Request { interrupt, ..self.request(&asked, setup) }, holder, &aborted)?;
             let standings = standings(&found, claimant);
             let (mut marks, mut blocked) = (found.marks.iter(), Vec::new());
             asked.retain(|&pick| {
                 let Some(mark) = marks.next().filter(|mark| !mark.is_free()) else { return true };
                 match standings.as_ref().map(|standings| standings[mark.holder()]) {
-                    Ok(Standing::Free | Standing::Committed) => {}
+                    Ok(Standing::Free | Standing::Committed) => {
+                        cache.iter().for_each(|(cache, epoch)| cache.insert(pick.fingerprint, mark.expires(), *epoch))
+                    }
                     Ok(Standing::Aborted(_)) | Err(_) => self.open.push(pick),
                     Ok(Standing::Live(rival)) => {
                         oldest = oldest.filter(|oldest| oldest.is_older_than(&rival)).or(Some(rival));
@@ -98,17 +124,41 @@ impl Contest {
     }
 
     /// One round of waiting for the keys. Returns whether every key is decided.
-    pub(crate) fn advance(&mut self, setup: &Setup, claimant: &mut impl Claimant) -> Result<bool> {
-        let rival = match self.oldest_blocker(setup, claimant)? {
-            None => self.ask(setup, claimant)?,
+    pub(crate) fn advance(
+        &mut self,
+        setup: &Setup,
+        claimant: &mut impl Claimant,
+        interrupt: Interrupt<'_>,
+    ) -> Result<bool> {
+        // Keys won before a long wait may have been taken since.
+        if !self.won.is_empty() && claimant.holder(true)?.tenure().is_some_and(|own| own.until <= setup.clock.now()) {
+            self.give_way(setup, claimant)?;
+        }
+        let rival = match self.oldest_blocker(setup, claimant, interrupt)? {
+            None => self.ask(setup, claimant, interrupt)?,
             still_there => still_there,
         };
         let Some(rival) = rival else { return Ok(true) };
         if !self.won.is_empty() && claimant.holder(true)?.tenure().is_some_and(|own| rival.is_older_than(own)) {
-            claimant.give_way(self.request(&self.won, setup))?;
-            self.reopen();
+            self.give_way(setup, claimant)?;
         }
         Ok(false)
+    }
+
+    /// Called once the keys that were won are committed: lets the LRU know, and lets go of them.
+    pub(crate) fn finish(&mut self, setup: &Setup) {
+        if let Some((cache, epoch)) = setup.cache.as_ref().zip(self.epoch) {
+            let request = Request { seen: self.first_seen, ..self.request(&self.won, setup) };
+            self.won
+                .iter()
+                .take(cache.capacity())
+                .for_each(|pick| cache.insert(pick.fingerprint, request.expiry(pick), epoch));
+        }
+        self.won.clear();
+    }
+
+    fn give_way(&mut self, setup: &Setup, claimant: &mut impl Claimant) -> Result<()> {
+        claimant.give_way(self.request(&self.won, setup)).map(|()| self.reopen())
     }
 
     /// Counts the keys that were won as undecided again.
@@ -137,11 +187,16 @@ impl Contest {
     }
 
     /// Looks without taking anything, so that waiting writes nothing.
-    fn oldest_blocker(&self, setup: &Setup, claimant: &mut impl Claimant) -> Result<Option<Tenure>> {
+    fn oldest_blocker(
+        &self,
+        setup: &Setup,
+        claimant: &mut impl Claimant,
+        interrupt: Interrupt<'_>,
+    ) -> Result<Option<Tenure>> {
         if self.blocked.is_empty() {
             return Ok(None);
         }
-        let found = setup.store.look(self.request(&self.blocked, setup))?;
+        let found = setup.store.look(Request { interrupt, ..self.request(&self.blocked, setup) })?;
         let standings = standings(&found, claimant)?;
         let rivals = found.marks.iter().filter_map(|mark| match standings[mark.holder()] {
             Standing::Live(rival) => Some(rival),

@@ -139,6 +139,13 @@ impl Keys {
         self.fingerprints[row]
     }
 
+    /// The key itself, if the store needs that.
+    #[cfg(feature = "redis")]
+    pub(crate) fn text(&self, row: usize) -> &[u8] {
+        let start = |text: &Text| row.checked_sub(1).map_or(0, |before| text.ends[before]);
+        self.text.as_ref().map_or(&[], |text| &text.bytes[start(text)..text.ends[row]])
+    }
+
     pub(crate) fn event_times(&self) -> &[Millis] {
         &self.event_times
     }

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use super::keys::{Keys, Pick};
 use super::mark::{Holder, Holders, Mark, Tenure};
-use crate::Result;
 use crate::clock::{self, Millis};
 use crate::id::Id;
+use crate::{Interrupt, Result};
 
 /// Some distinct keys of one call, in the order of their fingerprints.
 #[derive(Clone, Copy)]
@@ -16,6 +16,9 @@ pub(crate) struct Request<'a> {
     /// When the keys were first seen.
     pub(crate) seen: Millis,
     pub(crate) ttl: Duration,
+    /// Ends the wait for a server that does not answer.
+    #[cfg_attr(not(feature = "redis"), expect(dead_code))]
+    pub(crate) interrupt: Interrupt<'a>,
 }
 
 impl<'a> Request<'a> {
@@ -77,13 +80,13 @@ pub(crate) struct StoreSize {
 /// Keeps a holder for each key. Every call is atomic for each key, and a failure is an error, never a verdict.
 pub(crate) trait ClaimStore: Send + Sync {
     /// Tells this store from every other.
-    fn identity(&self) -> StoreIdentity;
+    fn identity(&self) -> Result<StoreIdentity>;
 
-    /// The key of the fingerprints.
-    fn secret(&self) -> Id;
+    /// The key of the fingerprints, if the store keeps those and not the keys themselves.
+    fn secret(&self) -> Option<Id>;
 
-    /// Whether [`Keys`] must keep the keys themselves.
-    fn needs_text(&self) -> bool;
+    /// What changes whenever a key is forgotten, if the store is remote enough to want an LRU.
+    fn generation(&self, interrupt: Interrupt<'_>) -> Result<Option<Id>>;
 
     /// Who holds each key.
     fn look(&self, request: Request<'_>) -> Result<Found>;
@@ -115,4 +118,5 @@ pub(crate) struct StoreIdentity {
     pub(crate) id: Id,
     /// Where the store is, with no password.
     pub(crate) location: String,
+    pub(crate) is_server: bool,
 }

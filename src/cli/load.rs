@@ -87,9 +87,15 @@ struct PipelineFlags {
     /// How long a key stays claimed, such as 12h [default: forever]
     #[arg(long, value_name = "TIME")]
     ttl: Option<String>,
-    /// The claim store [default: a folder in DIR/_oncewrite]
-    #[arg(long, value_name = "FOLDER")]
+    /// A folder or a redis:// URL [default: a folder in DIR/_oncewrite]
+    #[arg(long, value_name = "FOLDER|URL", help_heading = "Claims")]
     claims: Option<String>,
+    /// What the keys start with in Redis [default: oncewrite:]
+    #[arg(long, value_name = "TEXT", help_heading = "Claims")]
+    prefix: Option<String>,
+    /// Use a Redis that may evict claims, and so let duplicates through
+    #[arg(long, help_heading = "Claims")]
+    allow_eviction: bool,
     /// How much memory a batch may take [default: 1GiB]
     #[arg(long, value_name = "SIZE")]
     memory: Option<String>,

@@ -1,5 +1,6 @@
 //! The `oncewrite` command. The binary and the Python package's script both call [`main`].
 
+mod claims;
 mod hfile;
 mod load;
 mod status;
@@ -33,6 +34,9 @@ enum Command {
     Load(Box<load::Load>),
     /// Show what the loads into a folder have done
     Status(status::ShowStatus),
+    /// Look into claims, or forget some
+    #[command(subcommand)]
+    Claims(claims::Manage),
     /// Look into HFiles
     #[command(subcommand)]
     Hfile(hfile::Inspect),
@@ -61,6 +65,7 @@ impl Command {
         match self {
             Self::Load(load) => load.run(stop),
             Self::Status(status) => status.run(),
+            Self::Claims(manage) => manage.run(stop),
             Self::Hfile(inspect) => inspect.run(stop),
         }
     }

@@ -103,6 +103,10 @@ impl<S: Replay> Log<S> {
         Ok(log)
     }
 
+    pub(crate) fn exists(folder: &Folder) -> Result<bool> {
+        folder.contains(NAME)
+    }
+
     /// Shuts out other processes, and applies what they have written. Every change needs this lock.
     pub(crate) fn lock(&mut self) -> Result<Lock> {
         self.segment.check()?;

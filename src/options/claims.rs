@@ -12,7 +12,7 @@ use crate::{Error, Result};
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ClaimsOptions {
-    /// A folder, or `":memory:"`.
+    /// A folder, a `redis://` URL, or `":memory:"`.
     pub location: Location,
     /// How long a key stays claimed, from first sight.
     pub ttl: Span,
@@ -34,6 +34,30 @@ pub struct ClaimsOptions {
     /// What to do with an event older than the TTL.
     #[serde(default)]
     pub on_too_old: OnTooOld,
+    /// What every key starts with in Redis. With `""`, the keys of an existing `SET NX` service count as committed.
+    #[serde(default = "prefix")]
+    pub prefix: String,
+    /// Whether to use a Redis that may evict claims, and so let duplicates through.
+    #[serde(default)]
+    pub allow_eviction: bool,
+    /// How many committed keys to remember in front of Redis. With 0, every key is asked for.
+    #[serde(default = "lru_size")]
+    pub lru_size: usize,
+    /// How long to keep trying a Redis that does not answer.
+    #[serde(default = "server_timeout")]
+    pub server_timeout: Span,
+}
+
+pub(super) fn prefix() -> String {
+    "oncewrite:".into()
+}
+
+fn lru_size() -> usize {
+    1_000_000
+}
+
+fn server_timeout() -> Span {
+    Span::seconds(10)
 }
 
 fn lease() -> Span {
@@ -60,6 +84,10 @@ impl ClaimsOptions {
             timeout: timeout(),
             time_unit: None,
             on_too_old: OnTooOld::default(),
+            prefix: prefix(),
+            allow_eviction: false,
+            lru_size: lru_size(),
+            server_timeout: server_timeout(),
         }
     }
 
@@ -67,8 +95,10 @@ impl ClaimsOptions {
         if self.ttl.0 < Duration::from_millis(1) {
             return Err(Error::usage("option `ttl` must be at least a millisecond"));
         }
-        if !(Duration::from_millis(20)..=Duration::from_secs(86_400)).contains(&self.lease.0) {
-            return Err(Error::usage("option `lease` must be between 20 milliseconds and a day"));
+        for (option, span) in [("lease", self.lease), ("server_timeout", self.server_timeout)] {
+            if !(Duration::from_millis(20)..=Duration::from_secs(86_400)).contains(&span.0) {
+                return Err(Error::usage(format!("option `{option}` must be between 20 milliseconds and a day")));
+            }
         }
         Ok(())
     }

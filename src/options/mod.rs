@@ -9,6 +9,7 @@ pub use claims::{ClaimsOptions, OnTooOld};
 pub use hfile::{BuilderOptions, Compression, FileOptions, FrameOptions, OnRepeat};
 pub use pipeline::{FilesOptions, HFilesOptions, KeySpec, MaxRejected, PipelineOptions, SinkOptions};
 use serde::de::DeserializeOwned;
+pub(crate) use values::StoreKind;
 pub use values::{Bytes, Location, Size, Span, TimeUnit};
 
 use crate::{Error, Result};

@@ -25,6 +25,12 @@ pub struct PipelineOptions {
     /// The claim store. By default, a folder beside the sink's state.
     #[serde(default)]
     pub claims: Option<Location>,
+    /// See [`ClaimsOptions::prefix`](super::ClaimsOptions::prefix).
+    #[serde(default = "super::claims::prefix")]
+    pub prefix: String,
+    /// See [`ClaimsOptions::allow_eviction`](super::ClaimsOptions::allow_eviction).
+    #[serde(default)]
+    pub allow_eviction: bool,
     /// How much memory a batch may take.
     #[serde(default = "memory")]
     pub memory: Size,

@@ -75,6 +75,31 @@ impl TryFrom<Value> for Bytes {
 #[serde(transparent)]
 pub struct Location(pub String);
 
+/// The claim store that a [`Location`] names.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum StoreKind {
+    Memory,
+    Folder,
+    Redis,
+}
+
+impl Location {
+    pub(crate) fn store_kind(&self) -> crate::Result<StoreKind> {
+        let Some((first, rest)) = self.0.split_once(':') else { return Ok(StoreKind::Folder) };
+        let is_redis = ["redis", "valkey"].iter().any(|scheme| first.to_ascii_lowercase().starts_with(scheme));
+        let has_port = !first.contains('/') && rest.split('/').next().is_some_and(|port| port.parse::<u16>().is_ok());
+        match rest {
+            "memory:" if first.is_empty() => Ok(StoreKind::Memory),
+            _ if is_redis && rest.starts_with("//") => Ok(StoreKind::Redis),
+            // As a folder it would be each host's own, and duplicates would pass between hosts in silence.
+            _ if is_redis && !first.contains('/') || has_port => Err(crate::Error::usage(
+                "the claims' location looks like a server: start it with redis://, or a folder with ./",
+            )),
+            _ => Ok(StoreKind::Folder),
+        }
+    }
+}
+
 impl fmt::Display for Location {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some((scheme, rest)) = self.0.split_once("://") else { return out.write_str(&self.0) };

@@ -8,11 +8,13 @@ mod claimant;
 mod rejects;
 mod run;
 mod status;
+mod stored_claims;
 
 use std::path::PathBuf;
 
 use serde::Serialize;
 pub use status::{FileStatus, Status};
+pub(crate) use stored_claims::StoredClaims;
 
 use crate::options::{PipelineOptions, SinkOptions};
 use crate::sink::Counts;

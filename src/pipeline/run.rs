@@ -7,7 +7,7 @@ use super::batch::{Batch, Decoded};
 use super::claimant::BatchClaimant;
 use super::rejects::{self, RejectLimit};
 use super::{Progress, Report, Stage};
-use crate::claim::{Contest, Keys, Setup};
+use crate::claim::{Contest, Keys, LRU_ENTRY_BYTES, Setup};
 use crate::clock;
 use crate::interrupt::backoff;
 use crate::options::{ClaimsOptions, PipelineOptions, Span};
@@ -22,6 +22,7 @@ const LEAST_MEMORY: u64 = 64 << 10;
 const LARGEST_PIECE: usize = 512 << 10;
 /// The pieces under way take at most this share of the memory, in their several forms.
 const PIECES_SHARE: usize = 16;
+const LRU_SHARE: usize = 10;
 
 /// The options, checked as far as they can be before anything is touched.
 pub(super) struct Plan<'a> {
@@ -58,7 +59,9 @@ impl<'a> Plan<'a> {
         })?;
         let (definition, claims) = self.open_claims(&sink)?;
         let keys = self.key.clone().zip(claims.as_ref().map(Setup::keys));
-        let (limit, report) = (RejectLimit::new(self.options.max_rejected), Report::default());
+        let (limit, mut report) = (RejectLimit::new(self.options.max_rejected), Report::default());
+        report.warnings.extend(sink.definition().and_then(|stored| definition.lost_claims(stored)));
+        report.warnings.iter().for_each(|warning| log::warn!("{warning}"));
         let context = Context { plan: self, definition, claims, keys, workers, interrupt, watch };
         Run { context: &context, source, sink, positions: Positions::new(), limit, report }.complete()
     }
@@ -69,10 +72,12 @@ impl<'a> Plan<'a> {
         sink.definition().map_or(Ok(()), |stored| definition.check_options(stored))?;
         let location =
             self.options.claims.clone().map_or_else(|| sink.default_claims().display().to_string(), |given| given.0);
-        let options =
-            ClaimsOptions { namespace: sink.pipeline_id().to_string(), ..ClaimsOptions::new(location, self.ttl) };
-        let claims = self.key.is_some().then(|| Setup::open(self.host, options)).transpose()?;
-        definition.store = claims.as_ref().map(Setup::identity);
+        let mut options = ClaimsOptions::new(location, self.ttl);
+        options.namespace = sink.pipeline_id().to_string();
+        (options.prefix, options.allow_eviction) = (self.options.prefix.clone(), self.options.allow_eviction);
+        options.lru_size = options.lru_size.min(self.memory / LRU_SHARE / LRU_ENTRY_BYTES);
+        let claims = self.key.is_some().then(|| Setup::open(self.host, options, sink.pipeline_id())).transpose()?;
+        definition.store = claims.as_ref().map(Setup::identity).transpose()?;
         sink.definition().map_or(Ok(()), |stored| definition.check(stored))?;
         Ok((definition, claims))
     }
@@ -214,6 +219,7 @@ impl<S: Sink> Run<'_, S> {
             match claimant.sink.commit(&batch.rows, &commit)? {
                 Committed::Yes(receipt) => {
                     self.positions.extend(to.clone());
+                    contest.iter_mut().for_each(|(contest, claims)| contest.finish(claims));
                     return Ok(Some(receipt));
                 }
                 Committed::Stale => break,
@@ -251,7 +257,7 @@ fn claim<S: Sink>(
     tell: impl Fn(Stage),
 ) -> Result<()> {
     let started = Instant::now();
-    while !contest.advance(claims, claimant)? {
+    while !contest.advance(claims, claimant, interrupt)? {
         tell(Stage::Waiting);
         interrupt.sleep(backoff(started.elapsed()))?;
     }

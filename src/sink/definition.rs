@@ -33,14 +33,27 @@ impl Definition {
         }
     }
 
+    /// A warning, if the store is a server that has come back empty at the same address.
+    pub(crate) fn lost_claims(&self, stored: &Self) -> Option<String> {
+        let (now, before) = self.store.as_ref().zip(stored.store.as_ref())?;
+        (now.is_server && now.location == before.location && now.id != before.id).then(|| {
+            format!(
+                "{} has lost its data since the last commit, so repeats of earlier records may be written again",
+                now.location
+            )
+        })
+    }
+
     /// Like [`Self::check_options`], and also fails if the claim store is another.
     pub(crate) fn check(&self, stored: &Self) -> Result<()> {
         self.check_options(stored)?;
         match (&self.store, &stored.store) {
-            (Some(now), Some(before)) if now.id != before.id => Err(Error::usage(format!(
-                "this pipeline's claims are in the store that was at {}, and {} holds another: every run must use the same one",
-                before.location, now.location
-            ))),
+            (Some(now), Some(before)) if now.id != before.id && self.lost_claims(stored).is_none() => {
+                Err(Error::usage(format!(
+                    "this pipeline's claims are in the store that was at {}, and {} holds another: every run must use the same one",
+                    before.location, now.location
+                )))
+            }
             _ => Ok(()),
         }
     }

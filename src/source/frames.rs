@@ -12,11 +12,12 @@ pub(crate) struct Frames {
     /// What is left of the present batch, and about how many bytes each of its rows has.
     rest: Option<(RecordBatch, usize)>,
     next_row: u64,
+    is_untouched: bool,
 }
 
 impl Frames {
     pub(crate) fn new(batches: Box<dyn RecordBatchReader + Send>, piece_size: usize) -> Self {
-        Self { batches, piece_size, rest: None, next_row: 0 }
+        Self { batches, piece_size, rest: None, next_row: 0, is_untouched: true }
     }
 }
 
@@ -27,7 +28,11 @@ impl Source for Frames {
         let (batch, row_size) = match self.rest.take() {
             Some(rest) => rest,
             None => {
-                let Some(batch) = self.batches.next().transpose()? else { return Ok(None) };
+                let next = self.batches.next().transpose()?;
+                // A frame with no rows still has columns to check.
+                let empty = || self.is_untouched.then(|| RecordBatch::new_empty(self.batches.schema()));
+                let Some(batch) = next.or_else(empty) else { return Ok(None) };
+                self.is_untouched = false;
                 let size: usize =
                     batch.columns().iter().map(|array| array.to_data().get_slice_memory_size().unwrap_or(0)).sum();
                 let row_size = size / batch.num_rows().max(1) + 8 * batch.num_columns() + 1;

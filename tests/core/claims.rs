@@ -45,12 +45,25 @@ fn folder_store() -> Store {
 conformance!(memory, Store(json!({"location": ":memory:"}), Box::new(())));
 conformance!(folder, folder_store());
 
+/// A prefix of its own on a server that `servers/servers` has started.
+#[cfg(feature = "redis")]
+fn redis_store(url: &str) -> Store {
+    Store(json!({"location": url, "prefix": format!("test-{}:", fastrand::u64(..))}), Box::new(()))
+}
+
+#[cfg(feature = "redis")]
+conformance!(redis, redis_store("redis://127.0.0.1:26379"));
+#[cfg(feature = "redis")]
+conformance!(redis_cluster, redis_store("redis://127.0.0.1:26401"));
+#[cfg(feature = "redis")]
+conformance!(redis_sentinel, redis_store("redis+sentinel://127.0.0.1:26413/claims"));
+
 fn claim<const N: usize>(claims: &Claims, given: [&str; N]) -> Batch {
     claims.claim(keys(claims, given), Interrupt::NEVER).unwrap()
 }
 
 fn verdicts<const N: usize>(claims: &Claims, given: [&str; N]) -> Vec<Verdict> {
-    claims.try_claim(keys(claims, given)).unwrap().verdicts().to_vec()
+    claims.try_claim(keys(claims, given), Interrupt::NEVER).unwrap().verdicts().to_vec()
 }
 
 pub(crate) fn a_key_is_fresh_once(store: &Store) {
@@ -167,14 +180,15 @@ pub(crate) fn the_younger_gives_way(store: &Store) {
     let older = claims.attempt(keys(&claims, ["a", "b"])).unwrap();
     thread::sleep(Duration::from_millis(3));
     let mut middle = claim(&claims, ["b"]);
-    let Step::Wait(older, _) = older.step().unwrap() else { panic!("b is held") };
+    let Step::Wait(older, _) = older.step(Interrupt::NEVER).unwrap() else { panic!("b is held") };
     thread::sleep(Duration::from_millis(3));
-    let Step::Wait(_younger, _) = claims.attempt(keys(&claims, ["b", "c"])).unwrap().step().unwrap() else {
+    let Step::Wait(_younger, _) = claims.attempt(keys(&claims, ["b", "c"])).unwrap().step(Interrupt::NEVER).unwrap()
+    else {
         panic!("b is held")
     };
     assert_eq!(verdicts(&claims, ["a", "c"]), [Busy, Fresh]);
     middle.commit().unwrap();
-    let Step::Done(batch) = older.step().unwrap() else { panic!("b is committed") };
+    let Step::Done(batch) = older.step(Interrupt::NEVER).unwrap() else { panic!("b is committed") };
     assert_eq!(batch.verdicts(), [Fresh, Duplicate]);
 }
 
@@ -189,7 +203,7 @@ pub(crate) fn forget_frees_committed_keys(store: &Store) {
     let claims = store.open(json!({}));
     set_nx(&claims, ["a", "b"]);
     let _held = claim(&claims, ["c"]);
-    assert_eq!(claims.forget(keys(&claims, ["a", "a", "c", "d"])).unwrap(), 1);
+    assert_eq!(claims.forget(keys(&claims, ["a", "a", "c", "d"]), Interrupt::NEVER).unwrap(), 1);
     assert_eq!(verdicts(&claims, ["a", "b", "c"]), [Fresh, Duplicate, Busy]);
 }
 
@@ -202,7 +216,7 @@ fn timed(claims: &Claims, events: &[(&str, f64)]) -> Keys {
 
 pub(crate) fn event_time_extends_and_limits_a_claim(store: &Store) {
     let strict = store.open(json!({"ttl": "1s", "time_unit": "s"}));
-    let try_claim = |claims: &Claims, events: &[(&str, f64)]| claims.try_claim(timed(claims, events));
+    let try_claim = |claims: &Claims, events: &[(&str, f64)]| claims.try_claim(timed(claims, events), Interrupt::NEVER);
     assert_fails(try_claim(&strict, &[("a", 0.0), ("b", -5.0)]), ErrorKind::Input, "too_old: the event of row 1");
     assert_fails(try_claim(&strict, &[("a", 1e6)]), ErrorKind::Input, "ahead");
     try_claim(&strict, &[("a", 0.0), ("ahead", 600.0)]).unwrap().commit().unwrap();

@@ -51,7 +51,10 @@ fn handles_follow_each_other_through_flushes_and_merges() {
         batch.commit().unwrap();
     }
     eventually(|| !set_nx(&handles[0], [fastrand::f64()]).is_empty() && (1..4).contains(&runs(folder.path()).len()));
-    assert_eq!(handles[1].try_claim(keys(&handles[1], ["held"])).unwrap().verdicts(), [Verdict::Busy]);
+    assert_eq!(
+        handles[1].try_claim(keys(&handles[1], ["held"]), Interrupt::NEVER).unwrap().verdicts(),
+        [Verdict::Busy]
+    );
     held.commit().unwrap();
     drop(handles);
     let reopened = open(&host, folder.path(), json!({})).unwrap();
@@ -79,7 +82,7 @@ fn a_forgotten_claim_does_not_come_back_from_an_older_run() {
     let [lasting, passing] =
         ["forever", "1h"].map(|ttl| open(&clock.host(), folder.path(), json!({"ttl": ttl})).unwrap());
     set_nx(&lasting, 0..RUN);
-    assert_eq!(lasting.forget(keys(&lasting, [1, 2])).unwrap(), 2);
+    assert_eq!(lasting.forget(keys(&lasting, [1, 2]), Interrupt::NEVER).unwrap(), 2);
     assert_eq!(count(set_nx(&passing, (RUN..RUN + 30_000).chain([2]))), 30_001);
     clock.advance(2 * HOUR);
     eventually(|| !set_nx(&passing, [fastrand::f64()]).is_empty() && runs(folder.path()).len() == 2);
@@ -99,7 +102,7 @@ fn it_agrees_with_a_map_through_random_calls() {
         let given: Vec<u32> = (0..random.usize(..12_000)).map(|_| random.u32(..150_000)).collect();
         if random.u8(..5) == 0 {
             let committed = given.iter().filter(|&key| expiries.remove(key).is_some_and(|expiry| expiry > now)).count();
-            assert_eq!(handles[which].forget(keys(&handles[which], &given)).unwrap(), committed);
+            assert_eq!(handles[which].forget(keys(&handles[which], &given), Interrupt::NEVER).unwrap(), committed);
             continue;
         }
         let is_fresh = |&key: &u32| {
@@ -130,8 +133,10 @@ fn damage_to_the_log_is_reported() {
 fn damage_to_a_run_is_never_read_as_no_claims() {
     let (folder, host) = (tempfile::tempdir().unwrap(), Host::default());
     set_nx(&open(&host, folder.path(), json!({})).unwrap(), 0..RUN);
-    let look =
-        || open(&host, folder.path(), json!({})).and_then(|claims| claims.seen(keys(&claims, (0..RUN).step_by(10))));
+    let look = || {
+        open(&host, folder.path(), json!({}))
+            .and_then(|claims| claims.seen(keys(&claims, (0..RUN).step_by(10)), Interrupt::NEVER))
+    };
     let run = runs(folder.path()).remove(0);
     let size = run.metadata().unwrap().len() as usize;
     for offset in [5, 12 * RUN, 25 * RUN, 26 * RUN + 9000, size - 100, size - 20] {

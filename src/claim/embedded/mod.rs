@@ -25,7 +25,7 @@ use super::store::{ClaimStore, Found, Request, StoreIdentity, StoreSize};
 use crate::clock::Clock;
 use crate::disk::{Folder, Format, Lock, Log, Presence};
 use crate::id::Id;
-use crate::{Error, Result};
+use crate::{Error, Interrupt, Result};
 
 const FORMAT: Format = Format { magic: *b"OWCLAIMS", version: 1 };
 
@@ -160,22 +160,27 @@ impl EmbeddedStore {
     }
 }
 
+/// Whether a store was ever opened in `folder`.
+pub(crate) fn is_store(folder: &Folder) -> Result<bool> {
+    Log::<Index>::exists(folder)
+}
+
 /// Those of `picks` whose mark passes `test`.
 fn chosen<'a>(picks: &'a [Pick], found: &'a Found, test: impl Fn(Mark) -> bool + 'a) -> impl Iterator<Item = Pick> {
     picks.iter().zip(&found.marks).filter(move |(_, mark)| test(**mark)).map(|(pick, _)| *pick)
 }
 
 impl ClaimStore for EmbeddedStore {
-    fn identity(&self) -> StoreIdentity {
-        StoreIdentity { id: self.id, location: self.shared.folder.path().display().to_string() }
+    fn identity(&self) -> Result<StoreIdentity> {
+        Ok(StoreIdentity { id: self.id, location: self.shared.folder.path().display().to_string(), is_server: false })
     }
 
-    fn secret(&self) -> Id {
-        self.secret
+    fn secret(&self) -> Option<Id> {
+        Some(self.secret)
     }
 
-    fn needs_text(&self) -> bool {
-        false
+    fn generation(&self, _interrupt: Interrupt<'_>) -> Result<Option<Id>> {
+        Ok(None)
     }
 
     fn look(&self, request: Request<'_>) -> Result<Found> {

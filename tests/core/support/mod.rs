@@ -56,7 +56,7 @@ pub(crate) fn set_nx(claims: &Claims, given: impl IntoIterator<Item = impl ToStr
 }
 
 pub(crate) fn seen(claims: &Claims, given: impl IntoIterator<Item = impl ToString>) -> Vec<bool> {
-    claims.seen(keys(claims, given)).unwrap()
+    claims.seen(keys(claims, given), Interrupt::NEVER).unwrap()
 }
 
 pub(crate) fn count(flags: Vec<bool>) -> usize {
