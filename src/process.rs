@@ -1,24 +1,46 @@
 //! Staying safe across `fork`. A child inherits locks that nobody will release, and none of the threads.
 
 use std::mem::ManuallyDrop;
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 
 use crate::{Error, Result};
 
+static FORKS: AtomicU32 = AtomicU32::new(0);
+
+/// How many forks lie between this process and the first that used the library. Asking for the process id instead would
+/// be a system call, several times in every claim, and ids come round again.
+fn forks() -> u32 {
+    FORKS.load(Ordering::Relaxed)
+}
+
+fn count_forks() {
+    static IS_COUNTING: AtomicBool = AtomicBool::new(false);
+    extern "C" fn in_child() {
+        FORKS.fetch_add(1, Ordering::Relaxed);
+    }
+    // Two threads may both get in, and count each fork twice. That is harmless, where a lock would not be.
+    if !IS_COUNTING.load(Ordering::Acquire) {
+        // SAFETY: the handler only adds to an atomic, which is allowed in a forked child.
+        IS_COUNTING.store(unsafe { libc::pthread_atfork(None, None, Some(in_child)) } == 0, Ordering::Release);
+    }
+}
+
 /// A value that only the process that made it may use or drop.
 pub(crate) struct Owned<T> {
+    /// The count of [`forks`] in the process that made it.
     process: u32,
     value: ManuallyDrop<T>,
 }
 
 impl<T> Owned<T> {
     pub(crate) fn new(value: T) -> Self {
-        Self { process: std::process::id(), value: ManuallyDrop::new(value) }
+        count_forks();
+        Self { process: forks(), value: ManuallyDrop::new(value) }
     }
 
     /// The value, unless this is a forked child.
     pub(crate) fn get(&self) -> Option<&T> {
-        (self.process == std::process::id()).then_some(&self.value)
+        (self.process == forks()).then_some(&self.value)
     }
 }
 

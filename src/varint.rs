@@ -13,7 +13,7 @@ pub(crate) fn put(out: &mut Vec<u8>, mut number: usize) {
 #[inline]
 pub(crate) fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
     put(out, bytes.len());
-    out.extend_from_slice(bytes);
+    crate::memory::append(out, bytes);
 }
 
 /// Takes a number that [`put`] wrote in this process off the front of `bytes`.

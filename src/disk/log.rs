@@ -3,11 +3,11 @@
 //! Each process keeps its own state in memory and follows the others by reading what they appended.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::Mutex;
 
+use super::group_sync::GroupSync;
 use super::{File, Folder, Format, Lock, checksum};
 use crate::id::Id;
 use crate::{Error, Result};
@@ -109,7 +109,7 @@ impl<S: Replay> Log<S> {
 
     /// Shuts out other processes, and applies what they have written. Every change needs this lock.
     pub(crate) fn lock(&mut self) -> Result<Lock> {
-        self.segment.check()?;
+        self.segment.syncs.done()?;
         let lock = self.folder.lock(LOCK_NAME)?;
         self.catch_up()?;
         Ok(lock)
@@ -172,7 +172,6 @@ impl<S: Replay> Log<S> {
             self.segment.file.start_sync(self.end.offset..next.offset);
         }
         self.end = next;
-        self.segment.written.store(next.offset, Ordering::Release);
         Ok(())
     }
 
@@ -189,7 +188,6 @@ impl<S: Replay> Log<S> {
                 }
             }
             self.end = end;
-            self.segment.written.store(end.offset, Ordering::Release);
             if stop.map_err(|error| error.at(self.segment.file.path().display()))? == Stop::End {
                 // Past the watermark, a bad record is a write that a crash cut short. Before it, it is damage.
                 let whole = end.offset >= self.segment.watermark_at_open;
@@ -223,29 +221,13 @@ pub(crate) struct Unsynced {
 impl Unsynced {
     /// Returns once they are durable. Threads that wait together share one sync.
     pub(crate) fn sync(self) -> Result<()> {
-        let Self { segment, end } = self;
-        let mut syncs = segment.syncs.lock();
-        while syncs.done < end {
-            if let Some(failure) = &syncs.failure {
-                return Err(failure.clone());
+        self.segment.syncs.wait(self.end, |covered| {
+            self.segment.file.sync()?;
+            if self.segment.marked.lock().is_none_or(|(_, when)| when.elapsed() > WATERMARK_INTERVAL) {
+                self.segment.raise_watermark(covered);
             }
-            if syncs.running {
-                segment.sync_ended.wait(&mut syncs);
-                continue;
-            }
-            syncs.running = true;
-            let covered = segment.written.load(Ordering::Acquire).max(end);
-            match MutexGuard::unlocked(&mut syncs, || segment.file.sync()) {
-                Ok(()) => syncs.done = covered,
-                Err(failure) => syncs.failure = Some(failure),
-            }
-            syncs.running = false;
-            segment.sync_ended.notify_all();
-            if syncs.marked.is_none_or(|marked| marked.elapsed() > WATERMARK_INTERVAL) {
-                segment.raise_watermark(&mut syncs);
-            }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 }
 
@@ -254,19 +236,9 @@ struct Segment {
     id: Id,
     file: File,
     watermark_at_open: u64,
-    written: AtomicU64,
-    syncs: Mutex<Syncs>,
-    sync_ended: Condvar,
-}
-
-#[derive(Default)]
-struct Syncs {
-    done: u64,
-    running: bool,
-    watermark: u64,
-    marked: Option<Instant>,
-    /// After a failed sync nobody knows what is on the disk, so nothing is built on it.
-    failure: Option<Error>,
+    syncs: GroupSync,
+    /// The last watermark that this process wrote, and when.
+    marked: Mutex<Option<(u64, Instant)>>,
 }
 
 #[derive(PartialEq)]
@@ -288,8 +260,8 @@ impl Segment {
         // Watermarks are written without the lock, so one may be read half-written.
         let offset = mark.first_chunk().map(|offset| u64::from_le_bytes(*offset));
         let watermark_at_open = offset.filter(|&offset| watermark(offset) == mark).unwrap_or(0);
-        let (written, syncs, sync_ended) = Default::default();
-        Ok(Arc::new(Self { id, file, watermark_at_open, written, syncs, sync_ended }))
+        let (syncs, marked) = Default::default();
+        Ok(Arc::new(Self { id, file, watermark_at_open, syncs, marked }))
     }
 
     /// Visits the valid records from `at` on, leaving `at` after the last one.
@@ -325,15 +297,12 @@ impl Segment {
         }
     }
 
-    fn check(&self) -> Result<()> {
-        self.syncs.lock().failure.clone().map_or(Ok(()), Err)
-    }
-
-    fn raise_watermark(&self, syncs: &mut Syncs) {
-        if syncs.done > syncs.watermark {
+    fn raise_watermark(&self, synced: u64) {
+        let mut marked = self.marked.lock();
+        if synced > marked.map_or(self.watermark_at_open, |(offset, _)| offset) {
             // Without it the records are no less durable; only damage to them would look like a torn end.
-            _ = self.file.write_at(WATERMARK_AT as u64, &watermark(syncs.done));
-            (syncs.watermark, syncs.marked) = (syncs.done, Some(Instant::now()));
+            _ = self.file.write_at(WATERMARK_AT as u64, &watermark(synced));
+            *marked = Some((synced, Instant::now()));
         }
     }
 
@@ -344,6 +313,6 @@ impl Segment {
 
 impl Drop for Segment {
     fn drop(&mut self) {
-        self.raise_watermark(&mut self.syncs.lock());
+        self.raise_watermark(self.syncs.done().unwrap_or(0));
     }
 }

@@ -5,6 +5,7 @@
 
 mod folder;
 mod format;
+mod group_sync;
 mod ledger;
 mod local;
 mod log;

@@ -6,8 +6,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::cell::check_size;
 use super::sort::{self, Slot};
-use crate::memory::{large_vec, prefetch, reserve_large};
+use crate::memory::{append, large_vec, prefetch, reserve_large};
 use crate::{Error, Result, varint};
 
 /// A record starts with its size, its shape and its row key's length.
@@ -27,6 +28,8 @@ pub(crate) type Shape = Arc<[Vec<u8>]>;
 pub(crate) struct PackedRows {
     bytes: Vec<u8>,
     shapes: Vec<Shape>,
+    /// What the cells of the last shape take in a block, besides their row keys and values.
+    shape_size: usize,
     encoded_size: usize,
 }
 
@@ -37,29 +40,34 @@ impl PackedRows {
 
     /// Adds a record with one value for each qualifier of `shape`. A null makes no cell.
     #[inline]
-    pub(crate) fn push<'a>(&mut self, shape: &Shape, row: &[u8], values: impl Iterator<Item = Option<&'a [u8]>>) {
+    pub(crate) fn push<'a>(&mut self, shape: &Shape, row: &[u8], values: impl Iterator<Item = Option<&'a [u8]>>) -> Result<()> {
         if !self.shapes.last().is_some_and(|last| Arc::ptr_eq(last, shape)) {
             self.shapes.push(shape.clone());
+            self.shape_size = shape.iter().map(|qualifier| CELL_OVERHEAD + qualifier.len()).sum();
         }
-        let start = start_record(&mut self.bytes, self.shapes.len() as u32 - 1, row);
-        for (value, qualifier) in values.zip(shape.iter()) {
-            varint::put(&mut self.bytes, value.map_or(0, |value| value.len() + 1));
-            if let Some(value) = value {
-                self.bytes.extend_from_slice(value);
-                self.encoded_size += CELL_OVERHEAD + row.len() + qualifier.len() + value.len();
-            }
+        // A local vector keeps its length in a register.
+        let mut bytes = std::mem::take(&mut self.bytes);
+        let start = start_record(&mut bytes, self.shapes.len() as u32 - 1, row);
+        for value in values {
+            varint::put(&mut bytes, value.map_or(0, |value| value.len() + 1));
+            append(&mut bytes, value.unwrap_or_default());
         }
-        end_record(&mut self.bytes, start);
+        let size = bytes.len() - start;
+        end_record(&mut bytes, start);
+        self.bytes = bytes;
+        check_size(size).inspect_err(|_| self.bytes.truncate(start))?;
+        self.encoded_size += size + self.shape_size + shape.len() * row.len();
+        Ok(())
     }
 }
 
-#[inline]
+#[inline(always)]
 fn start_record(out: &mut Vec<u8>, shape: u32, row: &[u8]) -> usize {
     let mut header = [0; HEADER];
     header[4..8].copy_from_slice(&shape.to_le_bytes());
     header[8..].copy_from_slice(&(row.len() as u16).to_le_bytes());
     out.extend_from_slice(&header);
-    out.extend_from_slice(row);
+    append(out, row);
     out.len() - HEADER - row.len()
 }
 

@@ -2,6 +2,7 @@
 
 use std::cmp::{Ordering, Reverse};
 
+use crate::memory::append;
 use crate::text::excerpt;
 use crate::{Error, Result};
 
@@ -72,10 +73,10 @@ impl<'a> Cell<'a> {
 }
 
 /// Appends the part of a key that names the row.
-#[inline]
+#[inline(always)]
 pub(super) fn put_row(out: &mut Vec<u8>, row: &[u8]) {
     out.extend_from_slice(&(row.len() as u16).to_be_bytes());
-    out.extend_from_slice(row);
+    append(out, row);
 }
 
 /// Appends the part of a key that follows the row.
@@ -104,7 +105,7 @@ pub(crate) fn check_row(row: &[u8]) -> Result<()> {
 
 /// Checks the size of one cell's qualifier and value, or of all the values of one record.
 #[inline]
-pub(crate) fn check_size(bytes: usize) -> Result<()> {
+pub(super) fn check_size(bytes: usize) -> Result<()> {
     if bytes > LARGEST_RECORD {
         return Err(Error::input(format!("the record has {bytes} bytes, and the limit is {LARGEST_RECORD}")));
     }

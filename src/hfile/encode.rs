@@ -10,10 +10,11 @@ use super::codec::Compressor;
 use super::repeats;
 use super::sort::Slot;
 use crate::Result;
+use crate::memory::append;
 use crate::options::{FileOptions, OnRepeat};
 
-/// How many records ahead of the one being encoded are being loaded.
-const LOOKAHEAD: usize = 8;
+/// How many records are loaded ahead at a time. In one burst their TLB misses overlap, which one by one they do not.
+const LOOKAHEAD: usize = 64;
 
 /// What the file info says about a file's cells.
 #[derive(Clone, Copy)]
@@ -100,9 +101,13 @@ impl<'a> Encoder<'a> {
         out.overwritten = 0;
         let mut blocks = Blocks::new(self.files, out);
         let (mut row_cells, mut column) = (Vec::new(), Vec::new());
+        // How many slots at the end are not being loaded yet.
+        let mut not_loaded = slots.len();
         while let Some(row) = slots.split_off(..self.cells.row_length(slots)).filter(|row| !row.is_empty()) {
-            if let Some(&ahead) = slots.get(LOOKAHEAD) {
-                self.cells.pages.prefetch(ahead);
+            if slots.len() < not_loaded + LOOKAHEAD / 2 {
+                let ahead = &slots[slots.len().saturating_sub(not_loaded)..];
+                ahead.iter().take(LOOKAHEAD).for_each(|&slot| self.cells.pages.prefetch(slot));
+                not_loaded = ahead.len().saturating_sub(LOOKAHEAD);
             }
             let record = self.cells.pages.record(row[0]);
             blocks.start_row(record.row)?;
@@ -166,7 +171,7 @@ impl Blocks {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn put(&mut self, row: &[u8], column: &[u8], timestamp: i64, value: &[u8]) -> Result<()> {
         if self.payload.len() >= self.cut_row_at {
             self.close()?;
@@ -176,8 +181,8 @@ impl Blocks {
         self.last_cell = self.payload.len();
         self.payload.extend_from_slice(&(key_bytes << 32 | value_bytes).to_be_bytes());
         cell::put_row(&mut self.payload, row);
-        self.payload.extend_from_slice(column);
-        self.payload.extend_from_slice(value);
+        append(&mut self.payload, column);
+        append(&mut self.payload, value);
         self.tally.add(&Tally { cells: 1, key_bytes, value_bytes, earliest: timestamp, latest: timestamp });
         Ok(())
     }

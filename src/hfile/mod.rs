@@ -20,6 +20,6 @@ mod writer;
 pub(crate) use buffer::{CellBuffer, PackedRows, Shape};
 pub use builder::{Built, HFileBuilder};
 pub use cell::{Cell, CellKind};
-pub(crate) use cell::{check_family, check_row, check_size};
+pub(crate) use cell::{check_family, check_row};
 pub(crate) use output::Output;
 pub use reader::{HFileInfo, HFileReader};

@@ -3,7 +3,7 @@
 use super::template::Template;
 use super::{Columns, Packer, Value};
 use crate::Result;
-use crate::hfile::{PackedRows, Shape, check_row, check_size};
+use crate::hfile::{PackedRows, Shape, check_row};
 
 pub(crate) struct CellPacker {
     row_key: Template,
@@ -48,13 +48,10 @@ impl Packer for CellPacker {
         let row = self.row_key.rendered(values);
         check_row(row)?;
         let cells = self.order.iter().map(|&column| values[column].as_deref());
-        match cells.clone().flatten().map(<[u8]>::len).reduce(usize::saturating_add) {
-            Some(size) => {
-                check_size(size)?;
-                self.rows.push(&self.shape, row, cells);
-            }
-            None => self.rows.push(&self.placeholder, row, [Some(&[][..])].into_iter()),
+        if cells.clone().any(|cell| cell.is_some()) {
+            self.rows.push(&self.shape, row, cells)
+        } else {
+            self.rows.push(&self.placeholder, row, [Some(&[][..])].into_iter())
         }
-        Ok(())
     }
 }

@@ -6,6 +6,7 @@ use md5::Md5;
 use sha2::{Digest, Sha256};
 
 use super::{Columns, Value, fold};
+use crate::memory::append;
 use crate::text::{excerpt, unescape};
 use crate::{Error, Result, varint};
 
@@ -103,7 +104,7 @@ impl Template {
             let field = match segment {
                 Segment::Field(field) => field,
                 Segment::Literal(bytes) => {
-                    self.rendered.extend_from_slice(bytes);
+                    append(&mut self.rendered, bytes);
                     continue;
                 }
             };
@@ -116,7 +117,7 @@ impl Template {
                 }
                 Some(Some([])) if !self.allows_empty_fields => return Err(field.refusal("is empty")),
                 Some(_) if is_whole_column => {}
-                Some(Some(value)) => self.rendered.extend_from_slice(value),
+                Some(Some(value)) => append(&mut self.rendered, value),
             }
             for filter in &field.filters {
                 self.scratch.clear();

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use memchr::{memchr, memchr_iter, memchr2, memrchr};
+use wide::u8x16;
 
 use crate::record::Value;
 
@@ -50,10 +51,10 @@ impl Dialect {
             return self.split_quoted(text, field);
         }
         let mut start = 0;
-        for end in memchr_iter(self.delimiter, line.raw) {
+        each_place(self.delimiter, text, line.raw.len(), |end| {
             field(Some(Cow::Borrowed(&line.raw[start..end])));
             start = end + 1;
-        }
+        });
         field(Some(Cow::Borrowed(&line.raw[start..])));
         line
     }
@@ -111,6 +112,25 @@ impl Dialect {
             }
         }
     }
+}
+
+/// Calls `found` with each place of `byte` in the first `length` bytes of `text`.
+///
+/// Fields are short, so one comparison of many bytes serves several, where `memchr` would start anew for each.
+#[inline(always)]
+fn each_place(byte: u8, text: &[u8], length: usize, mut found: impl FnMut(usize)) {
+    let mut start = 0;
+    while let Some(block) = text.get(start..).and_then(<[u8]>::first_chunk::<64>).filter(|_| start < length) {
+        let matches = |lane: &[u8; 16]| u64::from(u8x16::from_array(*lane).simd_eq(u8x16::splat(byte)).to_bitmask());
+        let mut places = block.as_chunks().0.iter().rev().fold(0, |places, lane| places << 16 | matches(lane));
+        places &= u64::MAX >> (start + 64).saturating_sub(length);
+        while places != 0 {
+            found(start + places.trailing_zeros() as usize);
+            places &= places - 1;
+        }
+        start += 64;
+    }
+    (start..length).filter(|&place| text[place] == byte).for_each(found);
 }
 
 /// The value that `text`, which follows an opening quote, starts with, and its length with the closing quote.
