@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 use crate::{Error, Result};
 
 static FORKS: AtomicU32 = AtomicU32::new(0);
+static CHILDREN: AtomicU32 = AtomicU32::new(0);
 
 /// How many forks lie between this process and the first that used the library. Asking for the process id instead would
 /// be a system call, several times in every claim, and ids come round again.
@@ -13,15 +14,25 @@ fn forks() -> u32 {
     FORKS.load(Ordering::Relaxed)
 }
 
+/// Changes whenever this process forks.
+pub(crate) fn children() -> u32 {
+    count_forks();
+    CHILDREN.load(Ordering::Relaxed)
+}
+
 fn count_forks() {
     static IS_COUNTING: AtomicBool = AtomicBool::new(false);
     extern "C" fn in_child() {
         FORKS.fetch_add(1, Ordering::Relaxed);
     }
+    extern "C" fn in_parent() {
+        CHILDREN.fetch_add(1, Ordering::Relaxed);
+    }
     // Two threads may both get in, and count each fork twice. That is harmless, where a lock would not be.
     if !IS_COUNTING.load(Ordering::Acquire) {
-        // SAFETY: the handler only adds to an atomic, which is allowed in a forked child.
-        IS_COUNTING.store(unsafe { libc::pthread_atfork(None, None, Some(in_child)) } == 0, Ordering::Release);
+        // SAFETY: the handlers only add to an atomic, which is allowed in a forked child.
+        IS_COUNTING
+            .store(unsafe { libc::pthread_atfork(None, Some(in_parent), Some(in_child)) } == 0, Ordering::Release);
     }
 }
 

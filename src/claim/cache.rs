@@ -1,6 +1,7 @@
 //! The LRU in front of a remote store. It holds only committed claims, so a hit is a duplicate and a miss is nothing.
 
 use std::hash::{BuildHasherDefault, Hasher};
+use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
@@ -32,7 +33,7 @@ struct Shard(Mutex<LruCache<Fingerprint, (Millis, Epoch), BuildHasherDefault<Las
 
 pub(super) struct Cache {
     shards: Vec<Shard>,
-    shard_capacity: usize,
+    pub(super) capacity: usize,
     epoch: AtomicU64,
     generation: Mutex<Id>,
     /// Nanoseconds after `made`.
@@ -45,12 +46,11 @@ impl Cache {
     /// `None` if `capacity` is 0, or the store needs no cache.
     pub(super) fn new(store: &dyn ClaimStore, capacity: usize) -> Result<Option<Self>> {
         let (made, count) = (Instant::now(), (capacity / SMALLEST_SHARD).clamp(1, MOST_SHARDS));
-        let generation = if capacity > 0 { store.generation(Interrupt::NEVER)? } else { None };
-        Ok(generation.map(|generation| Self {
-            shards: (0..count)
-                .map(|_| Shard(Mutex::new(LruCache::unbounded_with_hasher(BuildHasherDefault::new()))))
-                .collect(),
-            shard_capacity: capacity / count,
+        let Some(shard_capacity) = NonZeroUsize::new(capacity / count) else { return Ok(None) };
+        let shard = |_| Shard(Mutex::new(LruCache::with_hasher(shard_capacity, BuildHasherDefault::new())));
+        Ok(store.generation(Interrupt::NEVER)?.map(|generation| Self {
+            shards: (0..count).map(shard).collect(),
+            capacity,
             epoch: AtomicU64::new(0),
             generation: Mutex::new(generation),
             trusted_until: AtomicU64::new(TRUSTED_FOR.as_nanos() as u64),
@@ -75,10 +75,6 @@ impl Cache {
         Ok(Epoch(self.epoch.load(SeqCst)))
     }
 
-    pub(super) fn capacity(&self) -> usize {
-        self.shard_capacity * self.shards.len()
-    }
-
     pub(super) fn clear(&self) {
         self.epoch.fetch_add(1, SeqCst);
     }
@@ -94,9 +90,8 @@ impl Cache {
 
     /// An expiry of 0 is one that is not known.
     pub(super) fn insert(&self, fingerprint: Fingerprint, expires: Millis, epoch: Epoch) {
-        let mut shard = self.shard(fingerprint).0.lock();
-        if expires > 0 && shard.put(fingerprint, (expires, epoch)).is_none() && shard.len() > self.shard_capacity {
-            shard.pop_lru();
+        if expires > 0 {
+            self.shard(fingerprint).0.lock().put(fingerprint, (expires, epoch));
         }
     }
 

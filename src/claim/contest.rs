@@ -151,7 +151,7 @@ impl Contest {
             let request = Request { seen: self.first_seen, ..self.request(&self.won, setup) };
             self.won
                 .iter()
-                .take(cache.capacity())
+                .take(cache.capacity)
                 .for_each(|pick| cache.insert(pick.fingerprint, request.expiry(pick), epoch));
         }
         self.won.clear();

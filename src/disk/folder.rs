@@ -4,14 +4,9 @@ use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use super::{Disk, DiskFile, Lock, Mapping};
-use crate::interrupt::backoff;
+use super::{Disk, DiskFile, Locker, Mapping};
 use crate::{Error, Result};
-
-/// Locks are held for moments, so one held this long belongs to a frozen process.
-const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A folder that need not exist yet.
 #[derive(Clone)]
@@ -144,25 +139,8 @@ impl Folder {
         context("remove", &path, unless(ErrorKind::NotFound, self.disk.remove(&path))).map(drop)
     }
 
-    pub(crate) fn try_lock(&self, name: &str) -> Result<Option<Lock>> {
-        let path = self.path.join(name);
-        context("lock", &path, self.disk.try_lock(&path))
-    }
-
-    /// Waits for a lock that others hold only briefly.
-    pub(crate) fn lock(&self, name: &str) -> Result<Lock> {
-        let mut started = None;
-        loop {
-            if let Some(lock) = self.try_lock(name)? {
-                return Ok(lock);
-            }
-            let waited = started.get_or_insert_with(Instant::now).elapsed();
-            if waited > LOCK_TIMEOUT {
-                let message = format!("another process has kept {} locked for {waited:.0?}", self.path.display());
-                return Err(Error::new(crate::ErrorKind::Busy, message));
-            }
-            std::thread::sleep(backoff(waited).min(Duration::from_millis(1)));
-        }
+    pub(crate) fn locker(&self, name: &str) -> Locker {
+        Locker::new(self.disk.clone(), self.path.join(name))
     }
 }
 

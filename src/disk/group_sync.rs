@@ -65,7 +65,11 @@ impl GroupSync {
                 continue;
             }
             state.has_leader = true;
-            if self.gathered.wait_while_until(&mut state, |state| !state.is_gathered(), Instant::now() + LONGEST_GATHERING).timed_out() {
+            if self
+                .gathered
+                .wait_while_until(&mut state, |state| !state.is_gathered(), Instant::now() + LONGEST_GATHERING)
+                .timed_out()
+            {
                 state.threads = state.arrivals;
             }
             let covered = state.wanted;

@@ -5,10 +5,11 @@ use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use memmap2::{Mmap, UncheckedAdvice};
 
-use super::{Disk, DiskFile, Lock, Mapping};
+use super::{Disk, DiskFile, LockFile, Mapping};
 
 /// The real disk.
 pub struct LocalDisk;
@@ -59,23 +60,22 @@ impl Disk for LocalDisk {
         File::open(path)?.sync_all()
     }
 
-    // Each lock opens the file anew: a descriptor kept open would be shared with forked children.
-    fn try_lock(&self, path: &Path) -> io::Result<Option<Lock>> {
-        let file = OpenOptions::new().write(true).create(true).truncate(false).open(path)?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(Box::new(Locked(file)))),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(cause)) => Err(cause),
-        }
+    fn open_lock(&self, path: &Path) -> io::Result<Arc<dyn LockFile>> {
+        Ok(Arc::new(OpenOptions::new().write(true).create(true).truncate(false).open(path)?))
     }
 }
 
-struct Locked(File);
+impl LockFile for File {
+    fn try_lock(&self) -> io::Result<bool> {
+        match File::try_lock(self) {
+            Ok(()) => Ok(true),
+            Err(TryLockError::WouldBlock) => Ok(false),
+            Err(TryLockError::Error(cause)) => Err(cause),
+        }
+    }
 
-impl Drop for Locked {
-    fn drop(&mut self) {
-        // Closing is not enough while a child, forked meanwhile, still has the descriptor.
-        _ = self.0.unlock();
+    fn unlock(&self) {
+        _ = File::unlock(self);
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::group_sync::GroupSync;
-use super::{File, Folder, Format, Lock, checksum};
+use super::{File, Folder, Format, Lock, Locker, checksum};
 use crate::id::Id;
 use crate::{Error, Result};
 
@@ -38,6 +38,7 @@ pub(crate) trait Replay {
 /// A log, with the state that its records add up to.
 pub(crate) struct Log<S> {
     folder: Folder,
+    locker: Locker,
     format: Format,
     segment: Arc<Segment>,
     end: Cursor,
@@ -84,7 +85,8 @@ impl<S: Replay> Log<S> {
         first: impl FnOnce() -> Result<Vec<Vec<u8>>>,
     ) -> Result<Self> {
         folder.create()?;
-        let _lock = folder.lock(LOCK_NAME)?;
+        let mut locker = folder.locker(LOCK_NAME);
+        let _lock = locker.lock()?;
         if !folder.contains(NAME)? {
             write_next(folder, format, &first()?)?;
             folder.rename(NEXT_NAME, folder, NAME)?;
@@ -92,6 +94,7 @@ impl<S: Replay> Log<S> {
         let segment = Segment::open(folder, format)?;
         let mut log = Self {
             folder: folder.clone(),
+            locker,
             format,
             end: Cursor::start(segment.id),
             segment,
@@ -110,7 +113,7 @@ impl<S: Replay> Log<S> {
     /// Shuts out other processes, and applies what they have written. Every change needs this lock.
     pub(crate) fn lock(&mut self) -> Result<Lock> {
         self.segment.syncs.done()?;
-        let lock = self.folder.lock(LOCK_NAME)?;
+        let lock = self.locker.lock()?;
         self.catch_up()?;
         Ok(lock)
     }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
-use super::{Disk, DiskFile, Lock, Mapping};
+use super::{Disk, DiskFile, LockFile, Mapping};
 
 /// A disk that lasts as long as the value does. It lets `:memory:` be the same store as a folder.
 #[derive(Default)]
@@ -97,19 +97,19 @@ impl Disk for MemoryDisk {
         Ok(())
     }
 
-    fn try_lock(&self, path: &Path) -> io::Result<Option<Lock>> {
-        let mut names = self.names.lock();
-        let file = names.entry(path.to_owned()).or_insert_with(|| Some(MemoryFile::default()));
-        let is_locked = file.as_ref().ok_or(ErrorKind::IsADirectory)?.is_locked.clone();
-        Ok((!is_locked.swap(true, Ordering::Acquire)).then(|| Box::new(Locked(is_locked)) as Lock))
+    fn open_lock(&self, path: &Path) -> io::Result<Arc<dyn LockFile>> {
+        self.names.lock().entry(path.to_owned()).or_insert_with(|| Some(MemoryFile::default()));
+        Ok(self.file(path)?.is_locked)
     }
 }
 
-struct Locked(Arc<AtomicBool>);
+impl LockFile for AtomicBool {
+    fn try_lock(&self) -> io::Result<bool> {
+        Ok(!self.swap(true, Ordering::Acquire))
+    }
 
-impl Drop for Locked {
-    fn drop(&mut self) {
-        self.0.store(false, Ordering::Release);
+    fn unlock(&self) {
+        self.store(false, Ordering::Release);
     }
 }
 

@@ -8,6 +8,7 @@ mod format;
 mod group_sync;
 mod ledger;
 mod local;
+mod lock;
 mod log;
 mod memory;
 mod presence;
@@ -15,11 +16,13 @@ mod presence;
 use std::io;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 pub(crate) use folder::{File, Folder};
 pub(crate) use format::{Format, checksum};
 pub(crate) use ledger::{Ledger, LedgerState};
 pub use local::LocalDisk;
+pub(crate) use lock::{Lock, Locker};
 pub(crate) use log::{Log, Replay};
 pub use memory::MemoryDisk;
 pub(crate) use presence::Presence;
@@ -48,8 +51,8 @@ pub trait Disk: Send + Sync {
     fn remove(&self, path: &Path) -> io::Result<()>;
     /// Makes the names in a folder durable.
     fn sync_folder(&self, path: &Path) -> io::Result<()>;
-    /// Locks a file, making it if need be, or returns `None` if it is locked already.
-    fn try_lock(&self, path: &Path) -> io::Result<Option<Lock>>;
+    /// Opens a file to lock, making it if need be.
+    fn open_lock(&self, path: &Path) -> io::Result<Arc<dyn LockFile>>;
 }
 
 /// An open file.
@@ -76,5 +79,10 @@ pub trait Mapping: Send + Sync {
     fn release(&self, _range: Range<usize>) {}
 }
 
-/// A lock that ends when it is dropped, or when its process dies.
-pub type Lock = Box<dyn Send + Sync>;
+/// A file whose lock shuts out every other opening of it, and ends when its process dies.
+pub trait LockFile: Send + Sync {
+    /// Returns false if it is locked already.
+    fn try_lock(&self) -> io::Result<bool>;
+    /// Ends a lock that this opening took.
+    fn unlock(&self);
+}

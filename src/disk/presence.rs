@@ -22,7 +22,7 @@ impl Presence {
         let owner = Id::random()?;
         // The file gets its name only once it is locked, or a sweep could take it for a dead owner's.
         let draft = format!("{owner}.draft");
-        let lock = folder.try_lock(&draft)?.ok_or_else(|| Error::internal("a new owner is locked"))?;
+        let lock = folder.locker(&draft).try_lock()?.ok_or_else(|| Error::internal("a new owner is locked"))?;
         folder.rename(&draft, folder, owner.to_string())?;
         Ok(Self { folder: folder.clone(), owner, _lock: lock })
     }
@@ -32,7 +32,7 @@ impl Presence {
     }
 
     pub(crate) fn is_alive(folder: &Folder, owner: Id) -> Result<bool> {
-        Ok(folder.contains(&owner.to_string())? && folder.try_lock(&owner.to_string())?.is_none())
+        Ok(folder.contains(&owner.to_string())? && folder.locker(&owner.to_string()).try_lock()?.is_none())
     }
 }
 

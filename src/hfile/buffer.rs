@@ -40,7 +40,12 @@ impl PackedRows {
 
     /// Adds a record with one value for each qualifier of `shape`. A null makes no cell.
     #[inline]
-    pub(crate) fn push<'a>(&mut self, shape: &Shape, row: &[u8], values: impl Iterator<Item = Option<&'a [u8]>>) -> Result<()> {
+    pub(crate) fn push<'a>(
+        &mut self,
+        shape: &Shape,
+        row: &[u8],
+        values: impl Iterator<Item = Option<&'a [u8]>>,
+    ) -> Result<()> {
         if !self.shapes.last().is_some_and(|last| Arc::ptr_eq(last, shape)) {
             self.shapes.push(shape.clone());
             self.shape_size = shape.iter().map(|qualifier| CELL_OVERHEAD + qualifier.len()).sum();

@@ -95,6 +95,9 @@ impl ClaimsOptions {
         if self.ttl.0 < Duration::from_millis(1) {
             return Err(Error::usage("option `ttl` must be at least a millisecond"));
         }
+        if self.lru_size > 100_000_000 {
+            return Err(Error::usage("option `lru_size` counts keys, and must be at most 100 million"));
+        }
         for (option, span) in [("lease", self.lease), ("server_timeout", self.server_timeout)] {
             if !(Duration::from_millis(20)..=Duration::from_secs(86_400)).contains(&span.0) {
                 return Err(Error::usage(format!("option `{option}` must be between 20 milliseconds and a day")));

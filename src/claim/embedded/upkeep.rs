@@ -79,7 +79,7 @@ impl Upkeep {
     /// Holds a caller back while the background is far behind, or never gets to finish in short-lived processes.
     pub(super) fn catch_up_if_behind(&self) -> Result<()> {
         if self.log_is_overfull.load(Relaxed) {
-            let _job = self.shared.folder.lock(Job::Flush.lock_name())?;
+            let _job = self.shared.folder.locker(Job::Flush.lock_name()).lock()?;
             if log_exceeds(&self.shared.lock()?, OVERFULL_LOG) {
                 compaction::flush(&self.shared)?;
             }
@@ -120,7 +120,7 @@ impl Job {
 
     /// Does nothing if another thread or process is on this job.
     fn run_while_due(self, shared: &Shared, interrupt: Interrupt<'_>) -> Result<()> {
-        let Some(_job) = shared.folder.try_lock(self.lock_name())? else { return Ok(()) };
+        let Some(_job) = shared.folder.locker(self.lock_name()).try_lock()? else { return Ok(()) };
         while self.is_due(&shared.lock()?, shared.clock.now()) {
             match self {
                 Self::Flush => compaction::flush(shared)?,

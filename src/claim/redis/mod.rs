@@ -25,8 +25,8 @@ use crate::id::Id;
 use crate::options::ClaimsOptions;
 use crate::{Error, Interrupt, Result, key};
 
-/// Bounds the memory of a call, here and in the server's buffers.
-const KEYS_PER_PIPELINE: usize = 16_384;
+/// Keeps the buffers of a call, here and in the server, small enough for the processor's cache.
+const KEYS_PER_PIPELINE: usize = 4096;
 /// A script stops the server for all other clients, so each is kept to about a millisecond.
 const KEYS_PER_SCRIPT: usize = 400;
 /// How many keys the count of claims looks at before it estimates the rest.

@@ -169,7 +169,7 @@ impl Servers {
     }
 
     fn send(&self, node: &Node, commands: &Commands, share: &[Pending]) -> Result<Connection, Failure> {
-        let mut packed = Vec::new();
+        let mut packed = Vec::with_capacity(share.iter().map(|command| commands.packed(command.index).len()).sum());
         for command in share {
             packed.extend_from_slice(if command.asked_at.is_some() { ASKING } else { &[] });
             packed.extend_from_slice(commands.packed(command.index));

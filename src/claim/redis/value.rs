@@ -41,7 +41,9 @@ impl Value {
             (VERSION, BATCH, [since, until]) => Holder::Batch(tenure(since, until)),
             (VERSION, ..) => return Err(Error::corrupt("a claim in Redis is damaged")),
             _ => {
-                return Err(Error::corrupt(format!("a claim in Redis has format version {version}: upgrade oncewrite")));
+                return Err(Error::corrupt(format!(
+                    "a claim in Redis has format version {version}: upgrade oncewrite"
+                )));
             }
         };
         Ok(Self::Ours { holder, id: Id(*id) })

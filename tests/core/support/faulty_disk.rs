@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::Arc;
 
-use oncewrite::disk::{Disk, DiskFile, Lock, Mapping};
+use oncewrite::disk::{Disk, DiskFile, LockFile, Mapping};
 use parking_lot::{Mutex, MutexGuard};
 
 #[derive(Clone, Default)]
@@ -244,18 +244,18 @@ impl Disk for FaultyDisk {
         Ok(())
     }
 
-    fn try_lock(&self, path: &Path) -> io::Result<Option<Lock>> {
+    fn open_lock(&self, path: &Path) -> io::Result<Arc<dyn LockFile>> {
         let mut state = self.look()?;
-        let node = state.find(path).or_else(|_| state.add(path, file()))?;
-        let was_locked = std::mem::replace(&mut state.node(node).is_locked, true);
-        Ok((!was_locked).then(|| Box::new(Locked(self.clone(), node)) as Lock))
+        Ok(Arc::new(Handle(self.clone(), state.find(path).or_else(|_| state.add(path, file()))?)))
     }
 }
 
-struct Locked(FaultyDisk, usize);
+impl LockFile for Handle {
+    fn try_lock(&self) -> io::Result<bool> {
+        Ok(!std::mem::replace(&mut self.0.look()?.node(self.1).is_locked, true))
+    }
 
-impl Drop for Locked {
-    fn drop(&mut self) {
+    fn unlock(&self) {
         self.0.0.lock().node(self.1).is_locked = false;
     }
 }
