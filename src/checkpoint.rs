@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use crate::disk::{Folder, Format, Log, Replay};
 use crate::process::PerProcess;
-use crate::{Error, ErrorKind, Host, Result};
+use crate::{Error, ErrorKind, Host, Interrupt, Result};
 
 const FORMAT: Format = Format { magic: *b"OWOFFSET", version: 1 };
 /// The log is rewritten as one record once it has grown this much, or doubled if that is more.
@@ -76,8 +76,7 @@ impl Checkpoints {
 
     /// The offsets of all partitions that were ever committed.
     pub fn load(&self) -> Result<Offsets> {
-        let mut log = self.log()?.lock();
-        log.lock()?;
+        let (_lock, log) = Log::lock(self.log()?, &self.folder, Interrupt::NEVER)?;
         Ok(log.state.offsets.clone())
     }
 
@@ -93,8 +92,7 @@ impl Checkpoints {
                 "{topic:?} partition {partition} at offset {offset}: neither may be negative"
             )));
         }
-        let mut log = self.log()?.lock();
-        let lock = log.lock()?;
+        let (lock, mut log) = Log::lock(self.log()?, &self.folder, Interrupt::NEVER)?;
         if let Some(expected) = expected {
             check_unmoved(offsets.keys(), &log.state.offsets, expected)?;
         }

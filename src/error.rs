@@ -6,6 +6,8 @@ use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
+use crate::text::without_passwords;
+
 /// The result of every call that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -43,7 +45,7 @@ pub struct Error {
 impl Error {
     /// An error of any kind.
     pub fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self { kind, message: message.to_string() }
+        Self { kind, message: without_passwords(message.to_string()) }
     }
 
     /// An [`ErrorKind::Usage`] error.
@@ -78,7 +80,7 @@ impl Error {
     }
 
     /// The same error, saying where it happened.
-    pub(crate) fn at(self, place: impl Display) -> Self {
+    pub fn at(self, place: impl Display) -> Self {
         Self::new(self.kind, format!("{place}: {}", self.message))
     }
 

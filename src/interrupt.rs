@@ -1,6 +1,7 @@
 //! Stopping a long call.
 
-use std::time::Duration;
+use std::cell::Cell;
+use std::time::{Duration, Instant};
 
 use crate::{Error, ErrorKind, Result};
 
@@ -20,6 +21,19 @@ impl Interrupt<'_> {
     pub(crate) fn sleep(self, pause: Duration) -> Result<()> {
         std::thread::sleep(pause);
         self.check()
+    }
+}
+
+/// Makes a costly question cheap: it is asked only once a call has lasted a while, and then only now and then.
+pub fn occasionally(should_stop: impl Fn() -> bool) -> impl Fn() -> bool {
+    const INTERVAL: Duration = Duration::from_millis(50);
+    let last_asked = Cell::new(None);
+    move || {
+        let now = Instant::now();
+        let since = last_asked.get().unwrap_or(now);
+        let is_due = now - since > INTERVAL;
+        last_asked.set(Some(if is_due { now } else { since }));
+        is_due && should_stop()
     }
 }
 

@@ -18,6 +18,7 @@ pub mod options;
 mod process;
 mod text;
 mod varint;
+pub mod warnings;
 mod workers;
 
 // The primitives, which work on plain bytes. None imports another.
@@ -39,9 +40,9 @@ pub use clock::{Clock, Millis};
 pub use error::{Error, ErrorKind, Result, catch_panic};
 pub use hfile::{Built, Cell, CellKind, HFileBuilder, HFileInfo, HFileReader};
 pub use host::Host;
-pub use interrupt::Interrupt;
+pub use interrupt::{Interrupt, occasionally};
 pub use pipeline::{FileStatus, Pipeline, Progress, Report, Stage, Status};
-pub use record::timestamp_text;
-pub use sink::Counts;
-pub use source::Input;
+pub use record::{Field, Kind, Row};
+pub use sink::{Counts, Delivery, WriteBatch};
+pub use source::{Feed, Input, NextRow};
 pub use text::escape;

@@ -41,6 +41,19 @@ pub(crate) fn excerpt(bytes: &[u8]) -> String {
     }
 }
 
+/// `text` without the login or the query of any URL in it. A URL given in the wrong place would be quoted otherwise.
+pub(crate) fn without_passwords(text: String) -> String {
+    if !text.contains("://") {
+        return text;
+    }
+    let scrub = |word: &str| match word.split_once("://") {
+        Some((scheme, rest)) if rest.contains("password=") => format!("{scheme}://***"),
+        Some((scheme, rest)) if let Some((_, address)) = rest.rsplit_once('@') => format!("{scheme}://***@{address}"),
+        _ => word.to_owned(),
+    };
+    text.split(' ').map(scrub).collect::<Vec<_>>().join(" ")
+}
+
 /// `text` with its control characters spelled out, so that it cannot steer a terminal.
 pub(crate) fn printable(text: &str) -> String {
     text.chars()

@@ -2,6 +2,7 @@
 
 import asyncio
 import datetime as dt
+import fcntl
 import multiprocessing
 import os
 import pickle
@@ -69,10 +70,10 @@ def test_the_non_waiting_form_gives_verdicts(claims):
     [
         [42, "42", b"42", bytearray(b"42"), np.int32(42), (42,), pa.array([42], pa.uint8()), pl.Series(["42"])],
         [2**70, str(2**70)],
-        [("é", 1), ("é".encode(), "1"), pa.table({"a": ["é"], "b": [1]}), pl.DataFrame({"a": ["é"], "b": [1]})],
+        [("é", 1), pd.DataFrame({"a": ["é"], "b": [1]}, index=["x"]), ("é".encode(), "1"), pa.table({"a": ["é"], "b": [1]}), pl.DataFrame({"a": ["é"], "b": [1]})],
         [MOMENT, pd.Timestamp(MOMENT).tz_convert("Asia/Tokyo"), pa.array([MOMENT], pa.timestamp("ms", "UTC"))],
         [dt.date(2027, 1, 2), pd.Series([dt.date(2027, 1, 2)])],
-        [uuid.UUID(int=1), str(uuid.UUID(int=1)), pa.chunked_array([[], [str(uuid.UUID(int=1))]], pa.large_string())],
+        [uuid.UUID(int=1), pd.Series([uuid.UUID(int=1)]), str(uuid.UUID(int=1)), pa.chunked_array([[], [str(uuid.UUID(int=1))]], pa.large_string())],
     ],
 )
 def test_one_value_is_one_key_however_it_comes(spellings):
@@ -86,7 +87,7 @@ def test_one_value_is_one_key_however_it_comes(spellings):
 @pytest.mark.parametrize(
     "keys",
     [
-        *([key] for key in (None, "", 1.0, True, (), ("a", ""), ("a", ("b",)), ["a"], "\ud800", pd.NaT, np.zeros(2))),
+        *([key] for key in (None, "", 1.0, object(), (), ("a", ""), ("a", ("b",)), ["a"], "\ud800", pd.NaT, np.zeros(2))),
         *("abc", b"abc", 7, pa.array(["a", None]), pa.array([1.0]), pl.Series([None], dtype=pl.Int8)),
     ],
 )
@@ -104,8 +105,10 @@ def test_a_wrong_ttl_is_refused(ttl):
 def test_misuse_is_an_error_and_not_a_verdict():
     claims = ow.Claims(":memory:", ttl=dt.timedelta(hours=1))
     claim = claims.claim("a")
-    with claim:
-        pass
+    with claim, claims.claim_many(["b"]) as batch, pytest.raises(ow.UsageError, match="mask"):
+        batch.release([True])
+    with pytest.raises(ow.UsageError, match="0 event times"):
+        claims.set_nx_many(["c"], event_times=[])
     for misuse in (lambda: bool(claim), claim.__enter__, lambda: pickle.dumps(claims)):
         with pytest.raises(ow.UsageError) as raised:
             misuse()
@@ -212,6 +215,16 @@ def test_ctrl_c_ends_a_wait(location):
         with pytest.raises(KeyboardInterrupt):
             claims.set_nx_many(["a", "b"])
     assert is_free(claims, "b")
+
+
+def test_ctrl_c_ends_the_wait_for_a_folder_that_another_process_keeps_locked(tmp_path):
+    claims = ow.Claims(tmp_path, ttl="1h")
+    with open(tmp_path / "lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+        with pytest.raises(KeyboardInterrupt):
+            claims.set_nx("a")
+    assert claims.set_nx("a")
 
 
 def test_a_forked_child_claims_for_itself_and_leaves_inherited_batches_alone(claims):

@@ -1,5 +1,6 @@
 """What only Redis has: other clients, logins, the LRU, and servers that fail or change."""
 
+import asyncio
 import json
 import os
 import signal
@@ -152,9 +153,17 @@ def test_a_server_that_is_down_gives_an_error_and_never_a_verdict(server, how):
         ow.Claims(server.url, ttl="1h", server_timeout="200ms")
 
 
-def test_ctrl_c_ends_the_wait_for_a_server(server):
+@pytest.mark.timeout(60)
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
+def test_ctrl_c_and_cancellation_end_the_wait_for_a_server(server, how):
+    async def write():
+        async with claims.claim("a"):
+            pytest.fail("there was a verdict")
+
     claims = ow.Claims(server.url, ttl="1h", server_timeout="1h")
-    server.kill()
+    server.process.send_signal(how)
+    with pytest.raises(asyncio.TimeoutError):
+        asyncio.run(asyncio.wait_for(write(), 0.1))
     threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         claims.set_nx("a")
@@ -174,6 +183,7 @@ def test_passwords_work_and_never_show(server, command, tmp_path, caplog):
     wrong = [f"redis://{host}", f"redis://:x{SECRET}@{host}", f"redis://app:{SECRET}@/?@{host}", f"redis://:{SECRET}"]
     wrong += [f"redis://{SECRET}@{host}", f"redis:/:{SECRET}@{host}", f"rediz://:{SECRET}@{host}", host]
     wrong += [f"redis://{host}?password={SECRET}", f"redis://{host}/{SECRET}", f"redis://:{SECRET}@127.0.0.1:1"]
+    wrong += [f"redis//:{SECRET}@{host}", f":{SECRET}@{host}"]
     for url in wrong:
         with pytest.raises(ow.Error) as raised:
             ow.Claims(url, ttl="1h")
@@ -183,6 +193,7 @@ def test_passwords_work_and_never_show(server, command, tmp_path, caplog):
     load = command("load", "in.csv", "--out", "out", "--row-key", "id", "--key", "id", "--claims", by_user)
     shown += [load.stdout, load.stderr, command("status", "out").stdout, caplog.text]
     shown += [path.read_text("latin-1") for path in (tmp_path / "out").rglob("*") if path.is_file()]
+    shown += [command("claims", by_password, status=2).stderr, command("load", by_password, *LOAD_POSITIONS, status=1).stderr]
     assert "does not allow INFO" in caplog.text
     assert SECRET not in "".join(shown)
 

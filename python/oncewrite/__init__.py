@@ -17,7 +17,7 @@ from ._errors import (
 )
 from ._hfile import Built, HFileBuilder, HFileReader
 from ._native import VERSION, Cell
-from ._pipeline import Files, HFiles, Pipeline, Report, status
+from ._pipeline import Delivery, Files, HFiles, Pipeline, Report, Rows, status
 
 __version__ = VERSION
 
@@ -31,6 +31,7 @@ __all__ = [
     "Claims",
     "Conflict",
     "CorruptError",
+    "Delivery",
     "Error",
     "Fenced",
     "Files",
@@ -42,6 +43,7 @@ __all__ = [
     "Interrupted",
     "Pipeline",
     "Report",
+    "Rows",
     "Stats",
     "StorageError",
     "UsageError",

@@ -48,7 +48,10 @@ class Batch:
 
     def release(self, rows: Iterable[int]) -> list[int]:
         """Free the keys of these rows, whose writes failed. Return every row that carries one, repeats included."""
-        return self._batch.release(list(rows))
+        numbers = list(rows)
+        if any(isinstance(row, bool) for row in numbers):
+            raise UsageError("the rows are given by their numbers, and not as a mask")
+        return self._batch.release(numbers)
 
     def commit(self) -> None:
         """Record now, and not at the end of the block, that the fresh keys were written."""
@@ -65,7 +68,7 @@ class Claim(Generic[T]):
     __slots__ = ("_batch", "_claims", "_keys", "_result", "_waits")
 
     def __init__(
-        self, claims: _native.Claims, keys: _native.Keys, result: Callable[[_native.Batch], T], *, waits: bool = True
+        self, claims: _native.Claims, keys: Callable[[], _native.Keys], result: Callable[[_native.Batch], T], *, waits: bool = True
     ) -> None:
         self._claims, self._keys, self._result, self._waits = claims, keys, result, waits
 
@@ -76,7 +79,7 @@ class Claim(Generic[T]):
         raise UsageError("a claim cannot be pickled: pickle the Claims, and claim in the worker")
 
     def __enter__(self) -> T:
-        return self._open((self._claims.claim if self._waits else self._claims.try_claim)(self._keys))
+        return self._open((self._claims.claim if self._waits else self._claims.try_claim)(self._keys()))
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         if failure is None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, ParamSpec, Protocol, TypeVar, overload
 
@@ -10,7 +11,7 @@ from ._batch import Batch, Claim
 from ._options import ArrowStream, Duration, KeyColumns, Path, given, to_json
 
 if TYPE_CHECKING:
-    from ._keys import EventTime, EventTimes, Key, Keys
+    from ._values import EventTime, EventTimes, Key, Keys
 
 Frame = TypeVar("Frame", bound=ArrowStream)
 P = ParamSpec("P")
@@ -113,22 +114,27 @@ class Claims:
 
     def claim(self, key: Key, *, event_time: EventTime | None = None) -> Claim[bool]:
         """Claim one key for a `with` block, which gets whether it is fresh."""
-        return Claim(self._claims, self._claims.key(key, event_time), _is_fresh)
+        keys = self._claims.key(key, event_time)
+        return Claim(self._claims, lambda: keys, _is_fresh)
 
     def claim_many(self, keys: Keys, *, event_times: EventTimes | None = None) -> Claim[Batch]:
         """Claim keys, or an Arrow column of them, for a `with` block. It waits for those that others hold."""
-        return Claim(self._claims, self._claims.keys(keys, event_times), Batch)
+        copied = self._claims.keys(keys, event_times)
+        return Claim(self._claims, lambda: copied, Batch)
 
     def try_claim_many(self, keys: Keys, *, event_times: EventTimes | None = None) -> Claim[Batch]:
         """Like `claim_many`, but it never waits: the keys that others hold get the verdict `BUSY`."""
-        return Claim(self._claims, self._claims.keys(keys, event_times), Batch, waits=False)
+        copied = self._claims.keys(keys, event_times)
+        return Claim(self._claims, lambda: copied, Batch, waits=False)
 
     def claim_rows(self, frame: Frame, key: KeyColumns, *, event_time: str | None = None) -> Claim[Frame]:
         """Claim the rows of a pandas, Polars or Arrow table for a `with` block, which gets the fresh ones."""
         keep, key_json = _frames.row_filter(frame), to_json(key)
         if (needed := _native.key_columns(key_json)) is not None:
             frame = _frames.narrowed(frame, needed if event_time is None else [*needed, event_time])
-        return Claim(self._claims, self._claims.row_keys(frame, key_json, event_time), lambda rows: keep(rows.fresh()))
+        # The keys are made as the block begins, which for `async with` is off the event loop.
+        keys = functools.partial(self._claims.row_keys, frame, key_json, event_time)
+        return Claim(self._claims, keys, lambda batch: keep(batch.fresh()))
 
     def once(self, key: str | Callable[..., Key], *, event_time: str | Callable[..., EventTime] | None = None) -> _Once:
         """Decorate a plain or async function so that it runs once for each key, and returns `None` for a duplicate.

@@ -30,3 +30,11 @@ def narrowed(frame: Any, columns: list[str]) -> Any:
     if _is(frame, "pandas", "DataFrame") and all(column in frame.columns for column in columns):
         return frame[list(dict.fromkeys(columns))]
     return frame
+
+
+def with_named_index(frame: Any) -> Any:
+    """A named index as columns. Of one that happens to be a range, pandas would hand over only a note."""
+    if not _is(frame, "pandas", "DataFrame"):
+        return frame
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    return (frame.reset_index(named) if named else frame).reset_index(drop=True)

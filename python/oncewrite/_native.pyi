@@ -1,5 +1,5 @@
 import pathlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, final
 
 from typing_extensions import Self, disjoint_base
@@ -18,15 +18,13 @@ __all__ = [
     "main",
     "run_pipeline",
     "status",
-    "timestamp_text",
 ]
 
 VERSION: str
 
 def main(arguments: Sequence[str]) -> int: ...
 def key_columns(key: str) -> list[str] | None: ...
-def timestamp_text(nanoseconds: int, is_utc: bool) -> bytes: ...
-def run_pipeline(json: str, files: str | None, frame: object) -> dict[str, Any]: ...
+def run_pipeline(json: str, files: str | None, frame: object, rows: object, function: object) -> dict[str, Any]: ...
 def status(out: object) -> dict[str, Any]: ...
 
 @final
@@ -52,7 +50,7 @@ class Claims:
 
 @final
 class Attempt:
-    def step(self) -> Batch | tuple[Attempt, float]: ...
+    def step(self, is_cancelled: Callable[[], bool]) -> Batch | tuple[Attempt, float]: ...
     def abandon(self) -> None: ...
 
 @final

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 import os
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, cast
 
 from . import _native
 from ._errors import UsageError
 from ._options import ArrowStream, Compression, Duration, KeyColumns, Path, Size, given, to_json
+
+_FETCH_SIZE = 2000
 
 
 class Files:
@@ -19,6 +22,7 @@ class Files:
         delimiter: By default, the one of comma, tab, semicolon and bar that shows the named columns.
         header: Whether the files have a header.
         columns: The names of the columns, for files with no header or in place of its names.
+        skip_lines: How many lines to pass over before looking for the header.
         quotes: Whether a field may stand in double quotes.
         encoding: For files with no byte-order mark. By default, strict UTF-8.
     """
@@ -29,13 +33,51 @@ class Files:
         delimiter: str | None = None,
         header: bool | None = None,
         columns: Iterable[str] | None = None,
+        skip_lines: int | None = None,
         quotes: bool | None = None,
         encoding: str | None = None,
     ) -> None:
         flat = [path for some in paths for path in ([some] if isinstance(some, str | os.PathLike) else some)]
         self._json = to_json(
-            given(paths=flat, delimiter=delimiter, header=header, columns=columns, quotes=quotes, encoding=encoding)
+            given(paths=flat, delimiter=delimiter, header=header, columns=columns, skip_lines=skip_lines, quotes=quotes, encoding=encoding)
         )
+
+
+class Rows:
+    """Rows that you feed: an iterable of dicts, a DB-API cursor after `execute`, or sequences with `columns`.
+
+    An iterable of dicts or named tuples, or a cursor, may also be given to `Pipeline` as it is.
+    """
+
+    def __init__(self, rows: Iterable[Any], *, columns: Iterable[str] | None = None) -> None:
+        if isinstance(rows, str | bytes | os.PathLike | Mapping) or not (isinstance(rows, Iterable) or _is_cursor(rows)):
+            raise UsageError(f"the source must be Files, a table, a cursor or an iterable, not {type(rows).__name__}")
+        self._rows, self._columns = rows, None if columns is None else list(columns)
+
+    def _open(self) -> tuple[Iterator[Any], list[str] | None]:
+        rows: Any = self._rows
+        if not _is_cursor(rows):
+            return iter(rows), self._columns
+        # A cursor on the server may know its columns only once it has fetched.
+        first = rows.fetchmany(_FETCH_SIZE)
+        rest = itertools.takewhile(len, map(rows.fetchmany, itertools.repeat(_FETCH_SIZE)))
+        names = self._columns or [column[0] for column in rows.description or ()]
+        return itertools.chain(first, itertools.chain.from_iterable(rest) if first else ()), names
+
+
+def _is_cursor(rows: object) -> bool:
+    return hasattr(rows, "fetchmany") and hasattr(rows, "description")
+
+
+class Delivery(list[dict[str, Any]]):
+    """What a function that is the sink gets: a list of one batch's fresh records, each a dict."""
+
+    def __init__(self, rows: Sequence[dict[str, Any]], id: str, offsets: dict[tuple[str, int], int]) -> None:
+        super().__init__(rows)
+        self.id = id
+        """Records that are sent again after a crash come under another id."""
+        self.offsets = offsets
+        """Where reading goes on: `{(path, 0): byte offset}` for files, and otherwise `{("rows", 0): rows read}`."""
 
 
 class HFiles:
@@ -79,7 +121,7 @@ class Report(NamedTuple):
     """Written records that lost a cell to a later record of the same batch."""
     batches: int
     folders: list[str]
-    """The folder of each batch, in the order to load them."""
+    """The batches that wait to be loaded into HBase, in that order, including those left by earlier runs."""
     rejects: list[str]
     """The files that hold the rejected records, one JSON object a line."""
     first_reject: str | None
@@ -90,47 +132,64 @@ class Pipeline:
     """Moves records from a source to a sink, once for each key.
 
     Args:
-        source: `Files`, or a pandas, Polars or Arrow table.
+        source: `Files`, a pandas, Polars or Arrow table, or `Rows`.
         key: What makes two records the same event, or `None` to write every record.
-        sink: `HFiles`.
-        ttl: How long a key stays claimed. By default, forever.
+        sink: `HFiles`, or a function that writes a `Delivery`. A batch is committed once that has returned.
+        ttl: How long a key stays claimed. For files and tables, forever by default.
         claims: A folder or a "redis://" URL. By default, a folder beside the sink's state.
         prefix: What every key starts with in Redis.
         allow_eviction: Whether to use a Redis that may evict claims, and so let duplicates through.
+        state: A folder for what the sink cannot hold. A function needs one.
         memory: How much memory a batch may take.
+        batch_age: How long a batch of `Rows` stays open.
         max_rejected: Stop past this many rejected records, or this share such as "25%".
     """
 
     def __init__(
         self,
-        source: Files | ArrowStream,
+        source: Files | ArrowStream | Rows | Iterable[Any],
         *,
         key: KeyColumns | None,
-        sink: HFiles,
+        sink: HFiles | Callable[[Delivery], object],
         ttl: Duration | None = None,
         claims: Path | None = None,
         prefix: str | None = None,
         allow_eviction: bool | None = None,
+        state: Path | None = None,
         memory: Size | None = None,
+        batch_age: Duration | None = None,
         max_rejected: int | str | None = None,
     ) -> None:
-        if not isinstance(sink, HFiles):
-            raise UsageError(f"the sink must be HFiles, not {type(sink).__name__}")
+        if not (isinstance(sink, HFiles) or callable(sink)):
+            raise UsageError(f"the sink must be HFiles or a function, not {type(sink).__name__}")
         options = given(
-            sink=sink._options,
+            sink=sink._options if isinstance(sink, HFiles) else None,
             ttl=ttl,
             claims=claims,
             prefix=prefix,
             allow_eviction=allow_eviction,
+            state=state,
             memory=memory,
+            batch_age=batch_age,
             max_rejected=max_rejected,
         )
-        self._source, self._json = source, to_json({"key": key, **options})
+        self._json = to_json({"key": key, **options})
+        self._function = sink if callable(sink) else None
+        is_known = isinstance(source, Files | Rows) or hasattr(source, "__arrow_c_stream__")
+        self._source = source if is_known else Rows(cast("Iterable[Any]", source))
 
     def run(self) -> Report:
         """Read the source to its end. After a failure the committed batches stay, and another run does the rest."""
-        files = self._source._json if isinstance(self._source, Files) else None
-        return Report(**_native.run_pipeline(self._json, files, self._source))
+        source = self._source
+        files = source._json if isinstance(source, Files) else None
+        rows = source._open() if isinstance(source, Rows) else None
+        return Report(**_native.run_pipeline(self._json, files, source, rows, None if self._function is None else self._deliver))
+
+    def _deliver(self, rows: list[dict[str, Any]], id: str, offsets: dict[tuple[str, int], int]) -> None:
+        assert self._function is not None
+        result = self._function(Delivery(rows, id, offsets))
+        if isinstance(result, Awaitable | Generator | AsyncGenerator):
+            raise UsageError("the sink must write before it returns, so it cannot be async or a generator")
 
 
 def status(out: Path) -> dict[str, Any]:

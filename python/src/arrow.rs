@@ -4,8 +4,8 @@ use std::ffi::CStr;
 
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi};
 use arrow_array::ffi_stream::{ArrayStreamReader, FFI_ArrowArrayStream, RecordBatchStreamReader};
-use arrow_array::{ArrayRef, RecordBatchReader, make_array};
-use arrow_schema::ArrowError;
+use arrow_array::{ArrayReader, ArrayRef, RecordBatchReader, make_array};
+use arrow_schema::{ArrowError, Field, FieldRef};
 use oncewrite::Error;
 use pyo3::exceptions::PyException;
 use pyo3::intern;
@@ -15,7 +15,7 @@ use pyo3::types::PyCapsule;
 use crate::call::raise;
 use crate::convert::wrong_type;
 
-pub(crate) type Chunks = Box<dyn Iterator<Item = Result<ArrayRef, ArrowError>> + Send>;
+pub(crate) type Chunks = (FieldRef, Box<dyn Iterator<Item = Result<ArrayRef, ArrowError>> + Send>);
 
 /// The batches of a pandas, Polars or Arrow table.
 pub(crate) fn frames(frame: &Bound<'_, PyAny>) -> PyResult<Box<dyn RecordBatchReader + Send>> {
@@ -23,21 +23,23 @@ pub(crate) fn frames(frame: &Bound<'_, PyAny>) -> PyResult<Box<dyn RecordBatchRe
     Ok(Box::new(RecordBatchStreamReader::try_new(stream).map_err(arrow_error)?))
 }
 
-/// The chunks of `column`, if it is an Arrow column.
+/// The field and the chunks of `column`, if it is an Arrow column.
 pub(crate) fn column(column: &Bound<'_, PyAny>) -> PyResult<Option<Chunks>> {
     if let Some(stream) = stream(column)? {
-        return Ok(Some(Box::new(ArrayStreamReader::try_new(stream).map_err(arrow_error)?)));
+        let chunks = ArrayStreamReader::try_new(stream).map_err(arrow_error)?;
+        return Ok(Some((chunks.field().clone(), Box::new(chunks))));
     }
     let Some(export) = column.getattr_opt(intern!(column.py(), "__arrow_c_array__"))? else { return Ok(None) };
     let (schema, array): (Bound<'_, PyAny>, Bound<'_, PyAny>) = call_export(&export)?.extract()?;
     let (schema, array) = (pointer::<FFI_ArrowSchema>(&schema, c"arrow_schema")?, pointer(&array, c"arrow_array")?);
     // SAFETY: by the protocol, capsules of these names hold these structs, which agree with each other. The array is
     // moved out, leaving an empty one for its capsule to release; the schema is only borrowed while its capsule lives.
-    let data = unsafe { from_ffi(FFI_ArrowArray::from_raw(array), &*schema) };
-    Ok(Some(Box::new(std::iter::once(data.map(make_array)))))
+    let (field, data) = unsafe { (Field::try_from(&*schema), from_ffi(FFI_ArrowArray::from_raw(array), &*schema)) };
+    Ok(Some((field.map_err(arrow_error)?.into(), Box::new(std::iter::once(data.map(make_array))))))
 }
 
 fn stream(value: &Bound<'_, PyAny>) -> PyResult<Option<FFI_ArrowArrayStream>> {
+    let value = value.py().import("oncewrite._frames")?.call_method1("with_named_index", (value,))?;
     let Some(export) = value.getattr_opt(intern!(value.py(), "__arrow_c_stream__"))? else { return Ok(None) };
     let capsule = call_export(&export)?;
     // SAFETY: by the protocol, a capsule of this name holds this struct. It is moved out, leaving an empty one.

@@ -2,16 +2,10 @@
 
 use std::cell::Cell;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
 
-use oncewrite::{Error, Interrupt, catch_panic};
+use oncewrite::{Error, ErrorKind, Interrupt, catch_panic, occasionally, warnings};
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
-
-use crate::logging;
-
-/// Taking the GIL back to look for signals may wait for other threads, so it is done only this often.
-const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 pub(crate) fn raise(error: Error) -> PyErr {
     let exception = |py: Python<'_>| {
@@ -32,9 +26,9 @@ pub(crate) fn attached<T>(work: impl FnOnce() -> oncewrite::Result<T>) -> PyResu
 }
 
 pub(crate) fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> oncewrite::Result<T> + Send) -> PyResult<T> {
-    logging::install();
+    warnings::collect();
     let outcome = py.detach(|| catch_panic(work));
-    logging::deliver(py)?;
+    log_warnings(py)?;
     outcome.map_err(raise)
 }
 
@@ -43,18 +37,41 @@ pub(crate) fn interruptible<T: Send>(
     py: Python<'_>,
     work: impl FnOnce(Interrupt<'_>) -> oncewrite::Result<T> + Send,
 ) -> PyResult<T> {
+    with_callbacks(py, |_, interrupt| work(interrupt))
+}
+
+/// Like [`interruptible`], for work that calls back into Python.
+pub(crate) fn with_callbacks<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce(&Callbacks, Interrupt<'_>) -> oncewrite::Result<T> + Send,
+) -> PyResult<T> {
     detached(py, || {
-        let (raised, last_look) = (Cell::new(None), Cell::new(None::<Instant>));
-        let has_signal = || {
-            let since = last_look.get().unwrap_or_else(Instant::now);
-            let is_due = since.elapsed() > SIGNAL_INTERVAL;
-            last_look.set(Some(if is_due { Instant::now() } else { since }));
-            let look = || Python::attach(|py| logging::deliver(py).and_then(|()| py.check_signals()));
-            is_due && look().map_err(|exception| raised.set(Some(exception))).is_err()
-        };
-        let outcome = work(Interrupt(&has_signal));
-        raised.take().map_or_else(|| outcome.map(Ok), |exception| Ok(Err(exception)))
+        let callbacks = Callbacks(Cell::new(None));
+        let has_signal =
+            occasionally(|| callbacks.call(|py| log_warnings(py).and_then(|()| py.check_signals())).is_err());
+        let outcome = work(&callbacks, Interrupt(&has_signal));
+        callbacks.0.take().map_or_else(|| outcome.map(Ok), |exception| Ok(Err(exception)))
     })?
+}
+
+/// Carries an exception past the core, to be raised as it is.
+pub(crate) struct Callbacks(Cell<Option<PyErr>>);
+
+impl Callbacks {
+    pub(crate) fn call<T>(&self, callback: impl FnOnce(Python<'_>) -> PyResult<T>) -> oncewrite::Result<T> {
+        Python::attach(callback).map_err(|exception| {
+            self.0.set(Some(exception));
+            Error::new(ErrorKind::Interrupted, "Python raised an exception")
+        })
+    }
+}
+
+#[inline]
+fn log_warnings(py: Python<'_>) -> PyResult<()> {
+    let log = |message| {
+        py.import("logging")?.call_method1("getLogger", ("oncewrite",))?.call_method1("warning", ("%s", message))
+    };
+    warnings::take().into_iter().try_for_each(|message| log(message).map(drop))
 }
 
 /// A value that some method ends, by closing it or by using it up.

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use oncewrite::Step;
 use oncewrite::options::KeySpec;
+use oncewrite::{Interrupt, Step, occasionally};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList};
@@ -137,9 +137,10 @@ impl From<oncewrite::Attempt> for Attempt {
 #[pymethods]
 impl Attempt {
     /// The batch, or else the attempt to go on with and the seconds to pause first.
-    fn step<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
+    fn step<'py>(&self, py: Python<'py>, is_cancelled: Py<PyAny>) -> PyResult<Any<'py>> {
         let attempt = self.0.take(py)?;
-        match interruptible(py, |interrupt| attempt.step(interrupt))? {
+        let is_cancelled = || Python::attach(|py| is_cancelled.call0(py)?.is_truthy(py)).unwrap_or(true);
+        match detached(py, || attempt.step(Interrupt(&occasionally(is_cancelled))))? {
             Step::Done(batch) => Batch::from(batch).into_bound_py_any(py),
             Step::Wait(attempt, pause) => (Self::from(attempt), pause.as_secs_f64()).into_bound_py_any(py),
         }

@@ -36,12 +36,11 @@ impl Builder {
     ) -> PyResult<()> {
         let py = row.py();
         let bytes = |given, role| bytes_of(given)?.ok_or_else(|| wrong_type(role, "bytes or str", given));
-        let (row, name) = (bytes(row, "the row key")?, bytes(family, "the family")?);
+        let (row, family) = (bytes(row, "the row key")?, bytes(family, "the family")?);
         let (qualifier, value) = (bytes(qualifier, "the qualifier")?, bytes(value, "the value")?);
-        let family = str::from_utf8(&name).map_err(|_| wrong_type("the family", "text", family))?;
         let timestamp =
             timestamp.map(|given| extract(given, "the timestamp", "milliseconds in an int of 64 bits")).transpose()?;
-        self.0.with(py, |builder| attached(|| builder.put(&row, family, &qualifier, &value, timestamp)))
+        self.0.with(py, |builder| attached(|| builder.put(&row, &family, &qualifier, &value, timestamp)))
     }
 
     fn _write(&self, frame: &Any<'_>, json: &str) -> PyResult<()> {

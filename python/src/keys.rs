@@ -1,16 +1,16 @@
 //! Keys and event times from Python values.
 
-use std::borrow::Cow;
 use std::time::SystemTime;
 
 use oncewrite::EventTime;
 use oncewrite::options::KeySpec;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDateTime, PyInt, PyList, PyTuple};
+use pyo3::types::{PyBool, PyDateTime, PyList, PyTuple};
 
 use crate::arrow;
-use crate::call::{Slot, attached, detached, raise, usage};
+use crate::call::{Slot, detached, raise, usage};
 use crate::convert::{bytes_of, extract, options, wrong_type};
+use crate::fields::Converted;
 
 /// Keys that were copied out of Python, and wait to be claimed.
 #[pyclass(frozen, module = "oncewrite._native")]
@@ -27,24 +27,12 @@ pub(crate) fn push_key(keys: &mut oncewrite::Keys, key: &Bound<'_, PyAny>) -> Py
     if let Some(bytes) = bytes_of(key)? {
         return keys.push(&bytes).map_err(raise);
     }
-    let Ok(tuple) = key.cast::<PyTuple>() else { return keys.push(&part(key)?).map_err(raise) };
-    let items: Vec<_> = tuple.iter().collect();
-    let parts = items.iter().map(part).collect::<PyResult<Vec<_>>>()?;
-    keys.push_parts(parts.iter().map(|part| &**part)).map_err(raise)
-}
-
-fn part<'a>(value: &'a Bound<'_, PyAny>) -> PyResult<Cow<'a, [u8]>> {
-    if value.is_exact_instance_of::<PyInt>()
-        && let Ok(number) = value.extract::<i64>()
-    {
-        return Ok(itoa::Buffer::new().format(number).as_bytes().to_vec().into());
-    }
-    if let Some(bytes) = bytes_of(value)? {
-        return Ok(bytes);
-    }
-    let text: Option<Vec<u8>> = value.py().import("oncewrite._keys")?.call_method1("text_of", (value,))?.extract()?;
-    text.map(Cow::Owned)
-        .ok_or_else(|| wrong_type("a key, or a part of one,", "str, bytes, int, a UUID or a time", value))
+    let parts = match key.cast::<PyTuple>() {
+        Ok(tuple) => tuple.iter().collect(),
+        Err(_) => vec![key.clone()],
+    };
+    let parts = parts.iter().map(Converted::of).collect::<PyResult<Vec<_>>>()?;
+    keys.push_fields(&parts.iter().map(Converted::field).collect::<Vec<_>>()).map_err(raise)
 }
 
 pub(crate) fn push_keys(keys: &mut oncewrite::Keys, given: &Bound<'_, PyAny>) -> PyResult<()> {
@@ -52,8 +40,8 @@ pub(crate) fn push_keys(keys: &mut oncewrite::Keys, given: &Bound<'_, PyAny>) ->
         keys.reserve(list.len());
         return list.iter().try_for_each(|key| push_key(keys, &key));
     }
-    if let Some(mut chunks) = arrow::column(given)? {
-        return detached(given.py(), || chunks.try_for_each(|chunk| keys.push_column(&chunk?)));
+    if let Some((field, mut chunks)) = arrow::column(given)? {
+        return detached(given.py(), || chunks.try_for_each(|chunk| keys.push_column(&field, &chunk?)));
     }
     items(given, "the keys")?.try_for_each(|key| push_key(keys, &key?))
 }
@@ -72,8 +60,11 @@ pub(crate) fn push_event_time(keys: &mut oncewrite::Keys, time: &Bound<'_, PyAny
 }
 
 pub(crate) fn push_event_times(keys: &mut oncewrite::Keys, given: &Bound<'_, PyAny>) -> PyResult<()> {
+    keys.expect_event_times();
     match arrow::column(given)? {
-        Some(mut chunks) => detached(given.py(), || chunks.try_for_each(|chunk| keys.push_event_time_column(&chunk?))),
+        Some((_, mut chunks)) => {
+            detached(given.py(), || chunks.try_for_each(|chunk| keys.push_event_time_column(&chunk?)))
+        }
         None => items(given, "the event times")?.try_for_each(|time| push_event_time(keys, &time?)),
     }
 }
@@ -82,13 +73,6 @@ pub(crate) fn push_event_times(keys: &mut oncewrite::Keys, given: &Bound<'_, PyA
 fn items<'py>(given: &Bound<'py, PyAny>, role: &str) -> PyResult<impl Iterator<Item = PyResult<Bound<'py, PyAny>>>> {
     let iterator = given.try_iter().ok().filter(|_| matches!(bytes_of(given), Ok(None)));
     iterator.ok_or_else(|| wrong_type(role, "a list, another iterable or an Arrow column", given))
-}
-
-#[pyfunction]
-pub(crate) fn timestamp_text(nanoseconds: &Bound<'_, PyAny>, is_utc: bool) -> PyResult<Vec<u8>> {
-    let nanoseconds =
-        nanoseconds.extract().map_err(|_| usage("a time in a key must be between the years 1678 and 2261"))?;
-    attached(|| oncewrite::timestamp_text(nanoseconds, is_utc))
 }
 
 #[pyfunction]

@@ -5,9 +5,9 @@ mod call;
 mod checkpoints;
 mod claims;
 mod convert;
+mod fields;
 mod hfile;
 mod keys;
-mod logging;
 mod pipeline;
 
 use pyo3::prelude::*;
@@ -23,7 +23,7 @@ mod _native {
         checkpoints::Checkpoints,
         claims::{Attempt, Batch, Claims},
         hfile::{Builder, Cell, Reader},
-        keys::{Keys, key_columns, timestamp_text},
+        keys::{Keys, key_columns},
         pipeline::{run_pipeline, status},
     };
 

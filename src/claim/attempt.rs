@@ -98,7 +98,7 @@ impl Attempt {
 
 fn check_event_times(keys: &Keys, setup: &Setup) -> Result<()> {
     let times = keys.event_times();
-    if times.is_empty() {
+    if !keys.is_timed() {
         return Ok(());
     }
     if times.len() != keys.len() {

@@ -18,6 +18,7 @@ pub struct Keys {
     text: Option<Text>,
     /// Empty, or one for each key.
     event_times: Vec<Millis>,
+    is_timed: bool,
     time_unit: Option<TimeUnit>,
     scratch: Vec<u8>,
 }
@@ -57,7 +58,15 @@ impl Keys {
 
     pub(crate) fn new(fingerprinter: Fingerprinter, keep_text: bool, time_unit: Option<TimeUnit>) -> Self {
         let (fingerprints, event_times, scratch) = Default::default();
-        Self { fingerprinter, fingerprints, text: keep_text.then(Text::default), event_times, time_unit, scratch }
+        Self {
+            fingerprinter,
+            fingerprints,
+            text: keep_text.then(Text::default),
+            event_times,
+            is_timed: false,
+            time_unit,
+            scratch,
+        }
     }
 
     /// How many keys were pushed.
@@ -94,6 +103,16 @@ impl Keys {
             text.ends.push(text.bytes.len());
         }
         Ok(())
+    }
+
+    /// Says that every key is to get an event time, so that getting none is an error too.
+    pub fn expect_event_times(&mut self) {
+        self.is_timed = true;
+    }
+
+    /// Whether event times were given, or promised.
+    pub(super) fn is_timed(&self) -> bool {
+        self.is_timed || !self.event_times.is_empty()
     }
 
     /// Gives the next key its event time. Either every key has one, or none has.

@@ -74,7 +74,7 @@ impl Setup {
     /// Whether `keys` is one key that the LRU knows to be committed, which needs none of the work of a claim.
     #[inline]
     pub(super) fn is_known_duplicate(&self, keys: &Keys, interrupt: Interrupt<'_>) -> Result<bool> {
-        let Some(cache) = self.cache.as_ref().filter(|_| keys.len() == 1 && keys.event_times().is_empty()) else {
+        let Some(cache) = self.cache.as_ref().filter(|_| keys.len() == 1 && !keys.is_timed()) else {
             return Ok(false);
         };
         let is_known = cache.has(keys.fingerprint(0), cache.epoch(&*self.store, interrupt)?, self.clock.now());

@@ -16,8 +16,7 @@ pub(crate) struct Request<'a> {
     /// When the keys were first seen.
     pub(crate) seen: Millis,
     pub(crate) ttl: Duration,
-    /// Ends the wait for a server that does not answer.
-    #[cfg_attr(not(feature = "redis"), expect(dead_code))]
+    /// Ends the wait for a lock, or for a server that does not answer.
     pub(crate) interrupt: Interrupt<'a>,
 }
 

@@ -39,6 +39,9 @@ struct FileFlags {
     /// The first line is a record; needs --columns
     #[arg(long = "no-header", action = clap::ArgAction::SetFalse, help_heading = "Reading")]
     header: bool,
+    /// Pass over this many lines before looking for the header
+    #[arg(long, value_name = "N", help_heading = "Reading")]
+    skip_lines: Option<usize>,
     /// The names of the columns, in place of a header's
     #[arg(long, value_name = "NAME,...", value_delimiter = ',', help_heading = "Reading")]
     columns: Option<Vec<String>>,
@@ -190,10 +193,10 @@ fn summarize(report: &Report, took: Duration, out: &mut Out) -> Result<()> {
     }
     rejects_note(report).map_or(Ok(()), |note| out.line(note))?;
     if report.folders.is_empty() {
-        return out.line("Nothing new to load into HBase.");
+        return out.line("There is nothing to load into HBase.");
     }
     out.line(
-        "To load the result into HBase, run in this order, with each folder where the region servers can read it:",
+        "These batches are waiting. Load them in this order, from where the region servers can read them, and then delete them:",
     )?;
     report
         .folders

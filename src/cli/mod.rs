@@ -7,10 +7,12 @@ mod status;
 mod terminal;
 
 use std::ffi::OsString;
+use std::io::Write;
 
 use clap::{Parser, Subcommand};
 use terminal::{Stop, complain};
 
+use crate::text::without_passwords;
 use crate::{ErrorKind, Result, catch_panic};
 
 /// The exit statuses.
@@ -48,9 +50,13 @@ enum Command {
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let command = match Arguments::try_parse_from(arguments) {
         Ok(arguments) => arguments.command,
-        Err(usage) => {
-            _ = usage.print();
-            return if usage.use_stderr() { WRONG_USAGE } else { DONE };
+        Err(usage) if usage.use_stderr() => {
+            _ = write!(std::io::stderr(), "{}", without_passwords(usage.to_string()));
+            return WRONG_USAGE;
+        }
+        Err(help) => {
+            _ = help.print();
+            return DONE;
         }
     };
     terminal::log_warnings();

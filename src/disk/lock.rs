@@ -1,13 +1,13 @@
 //! Locks between processes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Disk, LockFile};
 use crate::interrupt::backoff;
 use crate::process::children;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Interrupt, Result};
 
 /// Locks are held for moments, so one held this long belongs to a frozen process.
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -41,22 +41,33 @@ impl Locker {
         Ok(file.try_lock().map_err(failed)?.then(|| Lock(file.clone())))
     }
 
-    /// Waits for a lock that others hold only briefly.
+    /// Waits for the lock.
     pub(crate) fn lock(&mut self) -> Result<Lock> {
-        let mut started = None;
-        loop {
-            if let Some(lock) = self.try_lock()? {
-                return Ok(lock);
-            }
-            let waited = started.get_or_insert_with(Instant::now).elapsed();
-            if waited > TIMEOUT {
-                return Err(Error::new(
-                    ErrorKind::Busy,
-                    format!("another process has held {} for {waited:.0?}", self.path.display()),
-                ));
-            }
-            std::thread::sleep(backoff(waited).min(Duration::from_millis(1)));
+        let path = self.path.clone();
+        wait_for_lock(&path, Interrupt::NEVER, || self.try_lock())
+    }
+}
+
+/// Calls `try_lock` until it gets the lock of `path`, which others hold only briefly.
+#[inline]
+pub(crate) fn wait_for_lock<T>(
+    path: &Path,
+    interrupt: Interrupt<'_>,
+    mut try_lock: impl FnMut() -> Result<Option<T>>,
+) -> Result<T> {
+    let mut started = None;
+    loop {
+        if let Some(lock) = try_lock()? {
+            return Ok(lock);
         }
+        let waited = started.get_or_insert_with(Instant::now).elapsed();
+        if waited > TIMEOUT {
+            return Err(Error::new(
+                ErrorKind::Busy,
+                format!("another process has kept {} locked for {waited:.0?}", path.display()),
+            ));
+        }
+        interrupt.sleep(backoff(waited).min(Duration::from_millis(1)))?;
     }
 }
 

@@ -5,12 +5,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::group_sync::GroupSync;
-use super::{File, Folder, Format, Lock, Locker, checksum};
+use super::{File, Folder, Format, Lock, Locker, checksum, wait_for_lock};
 use crate::id::Id;
-use crate::{Error, Result};
+use crate::{Error, Interrupt, Result};
 
 const NAME: &str = "log";
 const NEXT_NAME: &str = "log.next";
@@ -111,11 +111,21 @@ impl<S: Replay> Log<S> {
     }
 
     /// Shuts out other processes, and applies what they have written. Every change needs this lock.
-    pub(crate) fn lock(&mut self) -> Result<Lock> {
+    fn try_lock(&mut self) -> Result<Option<Lock>> {
         self.segment.syncs.done()?;
-        let lock = self.locker.lock()?;
-        self.catch_up()?;
-        Ok(lock)
+        self.locker.try_lock()?.map(|lock| self.catch_up().map(|()| lock)).transpose()
+    }
+
+    /// Waits for [`Self::try_lock`]. Other threads are let in between tries, so each can give up on its own.
+    pub(crate) fn lock<'a>(
+        shared: &'a Mutex<Self>,
+        folder: &Folder,
+        interrupt: Interrupt<'_>,
+    ) -> Result<(Lock, MutexGuard<'a, Self>)> {
+        wait_for_lock(folder.path(), interrupt, || {
+            let mut log = shared.lock();
+            Ok(log.try_lock()?.map(|lock| (lock, log)))
+        })
     }
 
     /// Writes a record, which must not be empty, and applies it.

@@ -22,7 +22,7 @@ pub(crate) use folder::{File, Folder};
 pub(crate) use format::{Format, checksum};
 pub(crate) use ledger::{Ledger, LedgerState};
 pub use local::LocalDisk;
-pub(crate) use lock::{Lock, Locker};
+pub(crate) use lock::{Lock, Locker, wait_for_lock};
 pub(crate) use log::{Log, Replay};
 pub use memory::MemoryDisk;
 pub(crate) use presence::Presence;

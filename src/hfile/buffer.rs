@@ -54,8 +54,7 @@ impl PackedRows {
         let mut bytes = std::mem::take(&mut self.bytes);
         let start = start_record(&mut bytes, self.shapes.len() as u32 - 1, row);
         for value in values {
-            varint::put(&mut bytes, value.map_or(0, |value| value.len() + 1));
-            append(&mut bytes, value.unwrap_or_default());
+            varint::put_optional(&mut bytes, value);
         }
         let size = bytes.len() - start;
         end_record(&mut bytes, start);
@@ -115,10 +114,7 @@ impl<'a> Record<'a> {
     /// The values of a record that has a shape.
     #[inline]
     pub(super) fn values(mut self) -> impl Iterator<Item = Option<&'a [u8]>> {
-        std::iter::from_fn(move || {
-            let length = (!self.cells.is_empty()).then(|| varint::take(&mut self.cells))?;
-            Some(length.checked_sub(1).and_then(|length| self.cells.split_off(..length)))
-        })
+        std::iter::from_fn(move || (!self.cells.is_empty()).then(|| varint::take_optional(&mut self.cells)))
     }
 }
 

@@ -66,7 +66,7 @@ impl HFileBuilder {
     pub fn put(
         &mut self,
         row: &[u8],
-        family: &str,
+        family: impl AsRef<[u8]>,
         qualifier: &[u8],
         value: &[u8],
         timestamp: Option<i64>,
@@ -74,14 +74,15 @@ impl HFileBuilder {
         check_row(row)?;
         check_size(qualifier.len() + value.len())?;
         let timestamp = real_timestamp(timestamp, self.timestamp)?;
-        self.family(family)?.put(row, qualifier, timestamp, value)
+        self.family(family.as_ref())?.put(row, qualifier, timestamp, value)
     }
 
     /// The cells of `family`.
-    pub(crate) fn family(&mut self, family: &str) -> Result<&mut CellBuffer> {
-        let place = match self.families.iter().position(|(name, _)| name == family) {
+    pub(crate) fn family(&mut self, family: &[u8]) -> Result<&mut CellBuffer> {
+        let place = match self.families.iter().position(|(name, _)| name.as_bytes() == family) {
             Some(place) => place,
             None => {
+                let family = str::from_utf8(family).map_err(|_| Error::usage("a column family must be UTF-8"))?;
                 check_family(family)?;
                 let folder = self.out.child(family);
                 if !folder.list()?.is_empty() {

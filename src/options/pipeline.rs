@@ -17,9 +17,10 @@ use crate::Result;
 pub struct PipelineOptions {
     /// What makes two records the same event.
     pub key: KeySpec,
-    /// Where the records go.
-    pub sink: SinkOptions,
-    /// How long a key stays claimed. For files and frames, forever by default.
+    /// Where the records go, unless that is a function.
+    #[serde(default)]
+    pub sink: Option<SinkOptions>,
+    /// How long a key stays claimed. For files and frames it is forever by default; fed rows need one.
     #[serde(default)]
     pub ttl: Option<Span>,
     /// The claim store. By default, a folder beside the sink's state.
@@ -31,16 +32,29 @@ pub struct PipelineOptions {
     /// See [`ClaimsOptions::allow_eviction`](super::ClaimsOptions::allow_eviction).
     #[serde(default)]
     pub allow_eviction: bool,
-    /// How much memory a batch may take.
-    #[serde(default = "memory")]
-    pub memory: Size,
+    /// A folder for what the sink cannot hold: the claims, and for a function also the checkpoints and the rejects.
+    #[serde(default)]
+    pub state: Option<PathBuf>,
+    /// How much memory a batch may take. By default 1 GiB for HFiles, and 16 MiB for a function.
+    #[serde(default)]
+    pub memory: Option<Size>,
+    /// How long a batch of fed rows stays open. By default five minutes for HFiles, and a second for a function.
+    #[serde(default)]
+    pub batch_age: Option<Span>,
     /// How many rejected records stop the run.
     #[serde(default)]
     pub max_rejected: Option<MaxRejected>,
 }
 
-fn memory() -> Size {
-    Size(1 << 30)
+impl PipelineOptions {
+    /// HBase prefers few large files, and a function prefers to hear soon.
+    pub(crate) fn batch_limits(&self) -> (Size, Span) {
+        let (memory, age) = match self.sink {
+            Some(SinkOptions::HFiles(_)) => (Size(1 << 30), Span::seconds(300)),
+            None => (Size(16 << 20), Span::seconds(1)),
+        };
+        (self.memory.unwrap_or(memory), self.batch_age.unwrap_or(age))
+    }
 }
 
 /// What makes two records the same event: a column, a list of them, a template, `"*"` or null.
@@ -155,6 +169,9 @@ pub struct FilesOptions {
     /// The names of the columns, for files with no header or in place of its names.
     #[serde(default)]
     pub columns: Option<Vec<String>>,
+    /// How many lines to pass over before looking for the header.
+    #[serde(default)]
+    pub skip_lines: usize,
     /// The encoding of files with no byte-order mark. By default, strict UTF-8.
     #[serde(default)]
     pub encoding: Option<String>,

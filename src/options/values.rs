@@ -88,11 +88,12 @@ impl Location {
         let Some((first, rest)) = self.0.split_once(':') else { return Ok(StoreKind::Folder) };
         let is_redis = ["redis", "valkey"].iter().any(|scheme| first.to_ascii_lowercase().starts_with(scheme));
         let has_port = !first.contains('/') && rest.split('/').next().is_some_and(|port| port.parse::<u16>().is_ok());
+        let has_login = rest.contains('@') && !rest.contains("//") && !first.starts_with(['/', '.']);
         match rest {
             "memory:" if first.is_empty() => Ok(StoreKind::Memory),
             _ if is_redis && rest.starts_with("//") => Ok(StoreKind::Redis),
             // As a folder it would be each host's own, and duplicates would pass between hosts in silence.
-            _ if is_redis && !first.contains('/') || has_port => Err(crate::Error::usage(
+            _ if is_redis && !first.contains('/') || has_port || has_login => Err(crate::Error::usage(
                 "the claims' location looks like a server: start it with redis://, or a folder with ./",
             )),
             _ => Ok(StoreKind::Folder),

@@ -1,10 +1,12 @@
 //! The records between two commits.
 
+use std::collections::HashSet;
+
 use super::rejects::RejectLimit;
 use crate::Result;
 use crate::claim::Keys;
 use crate::id::Id;
-use crate::record::{Columns, KeyMaker, Packer, Receiver, Reject, Value};
+use crate::record::{Columns, Completed, KeyMaker, Packer, Receiver, Reject, Value};
 use crate::sink::Rows;
 use crate::source::{Advance, Piece, Positions};
 
@@ -18,6 +20,8 @@ pub(super) struct Decoded<P> {
     keys: Option<(KeyMaker, Keys)>,
     records: usize,
     rejects: Vec<Reject>,
+    /// A record that was cut when it was last read, and its number.
+    completed: Option<(usize, Completed)>,
     size: usize,
     advance: Option<Advance>,
 }
@@ -26,8 +30,15 @@ impl<P: Packer> Decoded<P> {
     /// Decodes `piece`, with a packer and keys like those given.
     pub(super) fn new(piece: Piece, packer: &P, keys: Option<&(KeyMaker, Keys)>) -> Result<Self> {
         let (size, keys) = (piece.records.size(), keys.map(|(maker, keys)| (maker.clone(), keys.empty_like())));
-        let mut decoded =
-            Self { packer: packer.fresh(size), keys, records: 0, rejects: Vec::new(), size, advance: piece.advance };
+        let mut decoded = Self {
+            packer: packer.fresh(size),
+            keys,
+            records: 0,
+            rejects: Vec::new(),
+            completed: None,
+            size,
+            advance: piece.advance,
+        };
         piece.records.decode(&mut decoded).map(|()| decoded)
     }
 }
@@ -48,7 +59,13 @@ impl<P: Packer> Receiver for Decoded<P> {
 
     fn reject(&mut self, reject: Reject) -> Result<()> {
         self.rejects.push(reject);
+        // What is rejected takes no number, so the next record would be taken for it.
+        self.completed.iter_mut().filter(|(record, _)| *record == self.records).for_each(|(_, cut)| cut.key = None);
         Ok(())
+    }
+
+    fn completes(&mut self, cut: Completed) {
+        self.completed.get_or_insert((self.records, cut));
     }
 }
 
@@ -81,19 +98,27 @@ impl<R: Rows> Batch<R> {
         (self.records + self.rejects.len()) as u64
     }
 
-    pub(super) fn add(&mut self, piece: Decoded<R::Packer>, limit: &mut RejectLimit) -> Result<()> {
+    pub(super) fn add(
+        &mut self,
+        piece: Decoded<R::Packer>,
+        limit: &mut RejectLimit,
+        completed_files: &mut HashSet<String>,
+    ) -> Result<()> {
         self.rows.extend(&piece.packer)?;
         let keys = piece.keys.as_ref().map(|(_, keys)| keys);
         self.keys.iter_mut().zip(keys).for_each(|(all, more)| all.extend(more));
         if let Some(advance) = piece.advance {
             limit.check_file(&advance, piece.records, &piece.rejects)?;
-            let first_key = keys.filter(|keys| !keys.is_empty()).map(|keys| Id(keys.fingerprint(0).to_bytes()));
-            if let Some(completed) = advance.completes {
-                self.forced.extend(first_key.filter(|key| completed.key == Some(*key)).map(|_| self.records));
-                self.warnings.push(format!("{}; it has grown since, and was read again", completed.description));
+            let key_of = |record: usize| {
+                keys.filter(|keys| record < keys.len()).map(|keys| Id(keys.fingerprint(record).to_bytes()))
+            };
+            // A later repeat of the whole record starts with the cut one too.
+            if let Some((record, cut)) = piece.completed.filter(|_| completed_files.insert(advance.partition.clone())) {
+                self.forced.extend(key_of(record).filter(|key| cut.key == Some(*key)).map(|_| self.records + record));
+                self.warnings.push(format!("{}; it has grown since, and was read again", cut.description));
             }
             self.cuts
-                .extend(first_key.filter(|_| advance.is_cut).map(|key| (advance.partition.clone(), self.records, key)));
+                .extend(key_of(0).filter(|_| advance.is_cut).map(|key| (advance.partition.clone(), self.records, key)));
             self.positions.insert(advance.partition, advance.position);
         }
         self.records += piece.records;

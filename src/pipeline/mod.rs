@@ -17,10 +17,10 @@ pub use status::{FileStatus, Status};
 pub(crate) use stored_claims::StoredClaims;
 
 use crate::options::{PipelineOptions, SinkOptions};
-use crate::sink::Counts;
-use crate::sink::hfiles::HFilesSink;
+use crate::sink::folder::{FolderSink, Places};
+use crate::sink::{Counts, Function, HFiles, WriteBatch};
 use crate::source::Input;
-use crate::{Host, Interrupt, Result};
+use crate::{Error, Host, Interrupt, Result};
 
 /// Moves records from an [`Input`] to a sink, once for each key.
 ///
@@ -36,7 +36,8 @@ use crate::{Host, Interrupt, Result};
 /// assert_eq!((report.counts.written, report.counts.duplicates), (1, 1));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct Pipeline {
+pub struct Pipeline<'a> {
+    function: Option<WriteBatch<'a>>,
     options: PipelineOptions,
     host: Host,
 }
@@ -48,7 +49,8 @@ pub struct Report {
     /// What became of the records.
     #[serde(flatten)]
     pub counts: Counts,
-    /// The folder of each batch, in the order to load them.
+    /// The batches that wait to be loaded into HBase, in that order. It includes those of earlier runs that are still
+    /// there, since a run that failed has told nobody of its own.
     pub folders: Vec<PathBuf>,
     /// The files that hold the rejected records.
     pub rejects: Vec<PathBuf>,
@@ -84,7 +86,7 @@ pub enum Stage {
     Committed,
 }
 
-impl Pipeline {
+impl<'a> Pipeline<'a> {
     /// A pipeline that has touched nothing yet.
     pub fn new(options: PipelineOptions) -> Self {
         Self::new_on(Host::default(), options)
@@ -92,19 +94,48 @@ impl Pipeline {
 
     /// Like [`Self::new`], on another disk or clock.
     pub fn new_on(host: Host, options: PipelineOptions) -> Self {
-        Self { options, host }
+        Self { options, host, function: None }
+    }
+
+    /// Makes `write` the sink, in place of one in the options. It needs the option `state`.
+    ///
+    /// A batch is committed once `write` has returned, so after a crash in between, its records are sent again.
+    pub fn into_function(self, write: WriteBatch<'a>) -> Self {
+        Self { function: Some(write), ..self }
     }
 
     /// Reads `input` to its end. After a failure, the batches committed so far stay, and another run does the rest.
-    pub fn run(&self, input: Input, interrupt: Interrupt<'_>) -> Result<Report> {
+    pub fn run(&self, input: Input<'_>, interrupt: Interrupt<'_>) -> Result<Report> {
         self.run_watched(input, interrupt, &|_| {})
     }
 
     /// Like [`Self::run`], and tells `watch` how it goes.
-    pub fn run_watched(&self, input: Input, interrupt: Interrupt<'_>, watch: &dyn Fn(&Progress<'_>)) -> Result<Report> {
-        let plan = run::Plan::new(&self.options, &self.host)?;
-        match &self.options.sink {
-            SinkOptions::HFiles(sink) => plan.run(input, HFilesSink::open(&self.host, sink)?, interrupt, watch),
+    pub fn run_watched(
+        &self,
+        input: Input<'_>,
+        interrupt: Interrupt<'_>,
+        watch: &dyn Fn(&Progress<'_>),
+    ) -> Result<Report> {
+        let (options, host) = (&self.options, &self.host);
+        let plan = run::Plan::new(options, &input, host)?;
+        match (&options.sink, self.function) {
+            (Some(SinkOptions::HFiles(sink)), None) => {
+                let (hfiles, places) = (HFiles::new(sink)?, Places::of_output(host.folder(&sink.out)?));
+                plan.run(input, FolderSink::open(host, places, hfiles)?, interrupt, watch)
+            }
+            (None, Some(write)) => {
+                let state = options
+                    .state
+                    .as_ref()
+                    .ok_or_else(|| Error::usage("a function as the sink needs the option `state`, a folder"))?;
+                plan.run(
+                    input,
+                    FolderSink::open(host, Places::of_state(host.folder(state)?), Function::new(write))?,
+                    interrupt,
+                    watch,
+                )
+            }
+            _ => Err(Error::usage("a pipeline needs one sink: the option `sink`, or a function")),
         }
     }
 }

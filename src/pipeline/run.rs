@@ -1,6 +1,7 @@
 //! One run: read a batch, claim its keys, commit it, and again.
 
 use std::cell::Cell;
+use std::collections::HashSet;
 use std::time::Instant;
 
 use super::batch::{Batch, Decoded};
@@ -31,28 +32,37 @@ pub(super) struct Plan<'a> {
     key: Option<KeyMaker>,
     ttl: Span,
     memory: usize,
+    batch_age: Span,
 }
 
 impl<'a> Plan<'a> {
-    pub(super) fn new(options: &'a PipelineOptions, host: &'a Host) -> Result<Self> {
-        if options.memory.0 < LEAST_MEMORY {
+    pub(super) fn new(options: &'a PipelineOptions, input: &Input<'_>, host: &'a Host) -> Result<Self> {
+        let ((memory, age), key) = (options.batch_limits(), KeyMaker::new(&options.key)?);
+        if memory.0 < LEAST_MEMORY {
             return Err(Error::usage(
                 "option `memory` must be at least 64 KiB, and is given in bytes unless it has a unit",
             ));
         }
-        let (key, ttl) = (KeyMaker::new(&options.key)?, options.ttl.unwrap_or(Span::FOREVER));
-        Ok(Self { options, host, key, ttl, memory: usize::try_from(options.memory.0).unwrap_or(usize::MAX) })
+        let may_never_end = matches!(input, Input::Rows(_));
+        if may_never_end && key.is_some() && options.ttl.is_none() {
+            return Err(Error::usage(
+                "rows that are fed may never end, so they need the option `ttl`, such as \"12h\" or \"forever\"",
+            ));
+        }
+        let (ttl, memory) = (options.ttl.unwrap_or(Span::FOREVER), usize::try_from(memory.0).unwrap_or(usize::MAX));
+        Ok(Self { options, host, key, ttl, memory, batch_age: if may_never_end { age } else { Span::FOREVER } })
     }
 
     pub(super) fn run<S: Sink>(
         self,
-        input: Input,
+        input: Input<'_>,
         sink: S,
         interrupt: Interrupt<'_>,
         watch: &dyn Fn(&Progress<'_>),
     ) -> Result<Report> {
         let workers = Workers::start()?;
         let source = input.open(Needs {
+            interrupt,
             columns: self.key.iter().flat_map(KeyMaker::named_columns).chain(sink.packer().named_columns()).collect(),
             piece_size: (self.memory / PIECES_SHARE / workers.window()).clamp(256, LARGEST_PIECE),
             is_output: &|path| sink.owns(path),
@@ -63,15 +73,24 @@ impl<'a> Plan<'a> {
         report.warnings.extend(sink.definition().and_then(|stored| definition.lost_claims(stored)));
         report.warnings.iter().for_each(|warning| log::warn!("{warning}"));
         let context = Context { plan: self, definition, claims, keys, workers, interrupt, watch };
-        Run { context: &context, source, sink, positions: Positions::new(), limit, report }.complete()
+        Run {
+            context: &context,
+            source,
+            sink,
+            positions: Positions::new(),
+            limit,
+            completed_files: HashSet::new(),
+            report,
+        }
+        .complete()
     }
 
     fn open_claims(&self, sink: &impl Sink) -> Result<(Definition, Option<Setup>)> {
         let target = sink.target().into_iter().map(|(option, value)| (option.into(), value)).collect();
         let mut definition = Definition { key: self.options.key.clone(), target, store: None };
         sink.definition().map_or(Ok(()), |stored| definition.check_options(stored))?;
-        let location =
-            self.options.claims.clone().map_or_else(|| sink.default_claims().display().to_string(), |given| given.0);
+        let folder = self.options.state.as_ref().map_or_else(|| sink.default_claims(), |state| state.join("claims"));
+        let location = self.options.claims.clone().map_or_else(|| folder.display().to_string(), |given| given.0);
         let mut options = ClaimsOptions::new(location, self.ttl);
         options.namespace = sink.pipeline_id().to_string();
         (options.prefix, options.allow_eviction) = (self.options.prefix.clone(), self.options.allow_eviction);
@@ -97,23 +116,30 @@ struct Context<'a> {
 
 struct Run<'a, S> {
     context: &'a Context<'a>,
-    source: Box<dyn Source>,
+    source: Box<dyn Source + 'a>,
     sink: S,
     /// Where the batch being read started.
     positions: Positions,
     limit: RejectLimit,
+    /// The files whose half-written record was found whole.
+    completed_files: HashSet<String>,
     report: Report,
 }
 
 impl<S: Sink> Run<'_, S> {
     fn complete(mut self) -> Result<Report> {
+        self.commit_all()?;
+        Ok(Report { folders: self.sink.waiting_folders()?, ..self.report })
+    }
+
+    fn commit_all(&mut self) -> Result<()> {
         self.seek()?;
         loop {
             let (mut batch, is_last) = self.read()?;
             if batch.read() == 0
                 && batch.positions.iter().all(|(partition, now)| self.positions.get(partition) == Some(now))
             {
-                return Ok(self.report);
+                return Ok(());
             }
             let so_far = self.report.counts;
             self.limit.check_run(
@@ -129,7 +155,7 @@ impl<S: Sink> Run<'_, S> {
                 }
             }
             if is_last {
-                return Ok(self.report);
+                return Ok(());
             }
         }
     }
@@ -137,28 +163,31 @@ impl<S: Sink> Run<'_, S> {
     fn seek(&mut self) -> Result<()> {
         self.positions = self.sink.recover()?;
         self.source.seek(&self.positions);
+        self.completed_files.clear();
         Ok(())
     }
 
-    /// Fills a batch until the memory is used up, and says whether the source has ended.
+    /// Fills a batch until it is large or old enough, and says whether the source has ended.
     fn read(&mut self) -> Result<(Batch<S::Rows>, bool)> {
         let Context { plan, keys, workers, interrupt, watch, .. } = self.context;
         let mut batch = Batch::<S::Rows>::new(keys.as_ref().map(|(_, keys)| keys.empty_like()));
         let (is_full, mut is_last, packer) = (Cell::new(false), false, self.sink.packer());
+        let mut opened = None;
         let pieces = std::iter::from_fn(|| {
-            if is_full.get() {
+            if is_full.get() || opened.is_some_and(|opened: Instant| opened.elapsed() >= plan.batch_age.0) {
                 return None;
             }
             watch(&Progress { stage: Stage::Reading, bytes: self.source.progress(), committed: &self.report });
             let piece = interrupt.check().and_then(|()| self.source.read()).transpose();
             is_last = piece.is_none();
+            opened.get_or_insert_with(Instant::now);
             piece
         });
         workers.map_in_order(
             pieces,
             |piece| Decoded::new(piece, packer, keys.as_ref()),
             |decoded| {
-                batch.add(decoded, &mut self.limit)?;
+                batch.add(decoded, &mut self.limit, &mut self.completed_files)?;
                 is_full.set(batch.footprint() >= plan.memory || batch.rows.is_nearly_full());
                 Ok(())
             },
@@ -214,8 +243,18 @@ impl<S: Sink> Run<'_, S> {
             let claims_expire =
                 if contest.is_some() { clock::after(plan.host.clock.now(), plan.ttl.0) } else { plan.host.clock.now() };
             let (from, to, rejects) = (&self.positions, &batch.positions_after(&is_written), &batch.rejects);
-            let commit =
-                Commit { definition, from, to, rejects, counts, claims_expire, workers, interrupt: *interrupt };
+            let read_in_run = self.report.counts.read + counts.read;
+            let commit = Commit {
+                definition,
+                from,
+                to,
+                rejects,
+                counts,
+                read_in_run,
+                claims_expire,
+                workers,
+                interrupt: *interrupt,
+            };
             match claimant.sink.commit(&batch.rows, &commit)? {
                 Committed::Yes(receipt) => {
                     self.positions.extend(to.clone());
@@ -234,7 +273,6 @@ impl<S: Sink> Run<'_, S> {
 
     fn note(&mut self, receipt: Receipt, batch: Batch<S::Rows>) {
         self.report.counts += receipt.counts;
-        self.report.folders.extend(receipt.folder);
         self.report.rejects.extend(receipt.rejects);
         self.report.first_reject =
             self.report.first_reject.take().or_else(|| batch.rejects.first().map(rejects::describe));

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::disk::Ledger;
 use crate::options::KeySpec;
 use crate::sink::Counts;
-use crate::sink::hfiles::{Places, State};
+use crate::sink::folder::{Places, State};
 use crate::source::Position;
 use crate::{Error, Host, Result};
 
@@ -47,9 +47,9 @@ pub struct FileStatus {
 }
 
 impl Status {
-    /// The status of the output folder `out`.
+    /// The status of an output folder, or of a function's state folder.
     pub fn of(out: &Path) -> Result<Self> {
-        let places = Places::new(Host::default().folder(out)?);
+        let places = Places::find(Host::default().folder(out)?)?;
         let ledger = Ledger::<State>::open(&places.ledger)?;
         let ledger =
             ledger.ok_or_else(|| Error::input(format!("{} is no output folder: it has no state", out.display())))?;

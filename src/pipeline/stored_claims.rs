@@ -7,7 +7,7 @@ use crate::disk::Ledger;
 use crate::id::Id;
 use crate::options::{ClaimsOptions, KeySpec, Location, StoreKind};
 use crate::sink::Definition;
-use crate::sink::hfiles::{Places, State, Stored};
+use crate::sink::folder::{Places, State, Stored};
 use crate::{Error, Host, Interrupt, Keys, Result};
 
 /// A store of plain claims, or a pipeline's share of one.
@@ -25,7 +25,7 @@ impl StoredClaims {
         let folder = |location: &Location| {
             (location.store_kind()? == StoreKind::Folder).then(|| host.folder(Path::new(&location.0))).transpose()
         };
-        let places = folder(&options.location)?.map(Places::new);
+        let places = folder(&options.location)?.map(Places::find).transpose()?;
         let ledger = places.as_ref().map(|places| Ledger::<State>::open(&places.ledger)).transpose()?.flatten();
         let state = ledger.map(|ledger| ledger.state().clone());
         let definition = state.as_ref().and_then(|state| state.definition.as_ref());

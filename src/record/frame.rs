@@ -4,13 +4,10 @@ use std::borrow::Cow;
 
 use arrow_array::{Array, ArrayRef, RecordBatch};
 
-use super::arrow::{as_text, value_type};
+use super::arrow::{as_text, kind_of, own_columns};
 use super::{Column, Columns, Content, Place, Receiver, Reject};
 use crate::Result;
 use crate::text::excerpt;
-
-/// What pandas calls an index that has no name. It numbers the rows of some earlier frame, and is no part of them.
-const PANDAS_INDEX: &str = "__index_level_";
 
 pub(crate) struct Frame {
     columns: Columns,
@@ -22,16 +19,9 @@ pub(crate) struct Frame {
 impl Frame {
     /// `first_row` is how many rows came before these.
     pub(crate) fn new(batch: &RecordBatch, first_row: u64) -> Result<Self> {
-        let fields = batch.schema_ref().fields().iter().zip(batch.columns());
-        let (columns, arrays) = fields
-            .filter(|(field, _)| !field.name().starts_with(PANDAS_INDEX))
-            .map(|(field, array)| {
-                (
-                    Column { name: field.name().clone(), is_float: value_type(field.data_type()).is_floating() },
-                    array.clone(),
-                )
-            })
-            .unzip();
+        let own = own_columns(batch.schema_ref().fields(), batch.columns());
+        let (columns, arrays) =
+            own.map(|(name, array)| (Column { name: name.clone(), kind: kind_of(array.data_type()) }, array)).unzip();
         Ok(Self { columns: Columns::new(columns)?, arrays, first_row, rows: batch.num_rows() })
     }
 

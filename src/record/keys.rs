@@ -1,22 +1,26 @@
-//! [`Keys`] from Arrow columns and frames.
+//! [`Keys`] from typed values, Arrow columns and frames.
 
 use std::time::{Duration, SystemTime};
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type};
-use arrow_array::{Array, RecordBatchReader, TimestampNanosecondArray};
+use arrow_array::{Array, ArrayRef, RecordBatchReader};
 use arrow_schema::{DataType, TimeUnit};
 
-use super::arrow::{as_text, cast, value_type};
+use super::arrow::{as_text, cast, kind_of, own_columns, unwrapped};
 use super::frame::Frame;
-use super::{Columns, KeyMaker, Receiver, Reject, Value};
+use super::{Columns, Field, KeyMaker, Kind, Receiver, Reject, Value};
 use crate::options::KeySpec;
 use crate::{Error, EventTime, Keys, Result};
 
-/// The text of a time, as keys and cells have it. `is_utc` is false for a time with no zone.
-pub fn timestamp_text(nanoseconds: i64, is_utc: bool) -> Result<Vec<u8>> {
-    let time = TimestampNanosecondArray::from(vec![nanoseconds]).with_timezone_opt(is_utc.then_some("UTC"));
-    Ok(as_text(&time)?.value(0).to_vec())
+/// Refuses what makes no key. `None` is a null.
+fn check_part(kind: Option<Kind>) -> Result<()> {
+    match kind {
+        None => Err(Error::usage("a key must not be null")),
+        Some(Kind::Float) => Err(Error::usage("floats make no key: convert them to integers or text")),
+        Some(Kind::Json) => Err(Error::usage("a list or an object makes no key")),
+        Some(_) => Ok(()),
+    }
 }
 
 impl KeySpec {
@@ -29,18 +33,28 @@ impl KeySpec {
 }
 
 impl Keys {
+    /// Adds a key whose parts are typed values.
+    pub fn push_fields(&mut self, parts: &[Field<'_>]) -> Result<()> {
+        let (mut text, mut ends) = (Vec::with_capacity(64), Vec::with_capacity(parts.len() + 1));
+        ends.push(0);
+        for part in parts {
+            check_part(part.write(&mut text)?)?;
+            ends.push(text.len());
+        }
+        self.push_parts(ends.windows(2).map(|ends| &text[ends[0]..ends[1]]))
+    }
+
     /// Adds a key for each value of an Arrow column. The fields of a struct are the parts of one key.
-    pub fn push_column(&mut self, column: &dyn Array) -> Result<()> {
-        let text = |part: &dyn Array| match value_type(part.data_type()) {
-            _ if column.null_count() > 0 || part.logical_null_count() > 0 => {
-                Err(Error::usage("a key must not be null"))
-            }
-            floats if floats.is_floating() => Err(Error::usage("floats make no key: convert them to integers or text")),
-            _ => as_text(part),
+    pub fn push_column(&mut self, field: &arrow_schema::Field, column: &ArrayRef) -> Result<()> {
+        let text = |part: &dyn Array| {
+            let has_null = column.null_count() > 0 || part.logical_null_count() > 0;
+            check_part(Some(kind_of(part.data_type())).filter(|_| !has_null)).and_then(|()| as_text(part))
         };
         let parts = match column.as_struct_opt() {
-            Some(fields) => fields.columns().iter().map(|field| text(field)).collect::<Result<_>>()?,
-            None => vec![text(column)?],
+            Some(parts) => {
+                own_columns(parts.fields(), parts.columns()).map(|(_, part)| text(&part)).collect::<Result<_>>()?
+            }
+            None => vec![text(&unwrapped(field, column))?],
         };
         self.reserve(column.len());
         match parts.as_slice() {

@@ -4,20 +4,25 @@
 
 mod arrow;
 mod cells;
+mod field;
 mod frame;
 mod identity;
 mod keys;
+mod table;
 mod template;
 
 use std::borrow::Cow;
 use std::collections::HashSet;
 
 pub(crate) use cells::CellPacker;
+pub use field::{Field, Kind};
 pub(crate) use frame::Frame;
 pub(crate) use identity::KeyMaker;
-pub use keys::timestamp_text;
 use serde::{Deserialize, Serialize};
+pub use table::Row;
+pub(crate) use table::Table;
 
+use crate::id::Id;
 use crate::text::excerpt;
 use crate::{Error, Result};
 
@@ -27,15 +32,14 @@ pub(crate) type Value<'a> = Option<Cow<'a, [u8]>>;
 /// More than a spreadsheet can have.
 const MOST_COLUMNS: usize = 20_000;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Column {
     pub(crate) name: String,
-    /// Floats make no keys: rounding gives one event several, and a null among integers turns `1` into `1.0`.
-    pub(crate) is_float: bool,
+    pub(crate) kind: Kind,
 }
 
 /// The columns of some records, no two of one name.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Columns(Vec<Column>);
 
 impl Columns {
@@ -52,6 +56,10 @@ impl Columns {
 
     pub(crate) fn as_slice(&self) -> &[Column] {
         &self.0
+    }
+
+    pub(crate) fn set_kind(&mut self, column: usize, kind: Kind) {
+        self.0[column].kind = kind;
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> + Clone {
@@ -150,6 +158,17 @@ pub(crate) trait Receiver {
     fn record(&mut self, values: &[Value<'_>]) -> Result<()>;
 
     fn reject(&mut self, reject: Reject) -> Result<()>;
+
+    /// Says that the next record was read before, when it was only half-written.
+    fn completes(&mut self, _cut: Completed) {}
+}
+
+/// A record that has grown since it was read.
+pub(crate) struct Completed {
+    /// The fingerprint of the key that the cut record was written under, if it was.
+    pub(crate) key: Option<Id>,
+    /// Names the cut record.
+    pub(crate) description: String,
 }
 
 /// Packs records in the form that a sink wants. Each piece of input gets a packer of its own, on some worker thread.

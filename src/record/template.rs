@@ -5,7 +5,7 @@ use std::io::Write;
 use md5::Md5;
 use sha2::{Digest, Sha256};
 
-use super::{Columns, Value, fold};
+use super::{Columns, Kind, Value, fold};
 use crate::memory::append;
 use crate::text::{excerpt, unescape};
 use crate::{Error, Result, varint};
@@ -79,7 +79,7 @@ impl Template {
                 Segment::Field(field) if field.name == HASH => self.hashed = hash_order(columns),
                 Segment::Field(field) => {
                     let column = columns.find(&field.name)?;
-                    (field.column, field.is_float) = (Some(column), columns.as_slice()[column].is_float);
+                    (field.column, field.is_float) = (Some(column), columns.as_slice()[column].kind == Kind::Float);
                 }
             }
         }

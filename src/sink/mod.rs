@@ -1,11 +1,17 @@
 //! Where a pipeline's records go. The sink also keeps the checkpoints and each batch's outcome, beside the data.
 
 mod definition;
-pub(crate) mod hfiles;
+pub(crate) mod folder;
+mod frames;
+mod function;
+mod hfiles;
 
 use std::path::{Path, PathBuf};
 
 pub(crate) use definition::Definition;
+pub(crate) use function::Function;
+pub use function::{Delivery, WriteBatch};
+pub(crate) use hfiles::HFiles;
 use serde::{Deserialize, Serialize};
 
 use crate::clock::Millis;
@@ -38,6 +44,9 @@ pub(crate) trait Sink {
 
     /// Finishes what dead runs left half done, and returns where reading goes on.
     fn recover(&mut self) -> Result<Positions>;
+
+    /// The published batches that the user has not taken away yet, whichever run made them, oldest first.
+    fn waiting_folders(&self) -> Result<Vec<PathBuf>>;
 
     /// Starts a batch, and returns its id. Any earlier one that was not committed is given up.
     fn begin(&mut self) -> Result<Id>;
@@ -84,6 +93,8 @@ pub(crate) struct Commit<'a> {
     pub(crate) to: &'a Positions,
     pub(crate) rejects: &'a [Reject],
     pub(crate) counts: Counts,
+    /// How many records the run has read, those of this batch included.
+    pub(crate) read_in_run: u64,
     /// When the batch's last claim expires.
     pub(crate) claims_expire: Millis,
     pub(crate) workers: &'a Workers,
@@ -108,7 +119,6 @@ pub(crate) enum Committed {
 /// What a commit added.
 pub(crate) struct Receipt {
     pub(crate) counts: Counts,
-    pub(crate) folder: Option<PathBuf>,
     pub(crate) rejects: Option<PathBuf>,
 }
 

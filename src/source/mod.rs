@@ -1,5 +1,6 @@
 //! Where a pipeline's records come from.
 
+mod feed;
 mod files;
 mod frames;
 
@@ -7,41 +8,46 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use arrow_array::RecordBatchReader;
+pub use feed::{Feed, NextRow};
 pub(crate) use files::FilePosition;
 pub(crate) use frames::Frames;
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
 use crate::id::Id;
 use crate::options::FilesOptions;
 use crate::record::Receiver;
+use crate::{Interrupt, Result};
 
 /// What a pipeline reads.
 #[non_exhaustive]
-pub enum Input {
+pub enum Input<'a> {
     /// CSV and TSV files. A later run goes on where this one ended.
     Files(FilesOptions),
     /// Arrow record batches, which have no checkpoint.
     Frames(Box<dyn RecordBatchReader + Send>),
+    /// Rows that the caller feeds, which have no checkpoint.
+    Rows(Feed<'a>),
 }
 
-impl Input {
-    pub(crate) fn open(self, needs: Needs<'_>) -> Result<Box<dyn Source>> {
+impl<'a> Input<'a> {
+    pub(crate) fn open(self, needs: Needs<'a, '_>) -> Result<Box<dyn Source + 'a>> {
         Ok(match self {
             Self::Files(options) => Box::new(files::Files::new(&options, needs)?),
             Self::Frames(frames) => Box::new(Frames::new(frames, needs.piece_size)),
+            Self::Rows(feed) => Box::new(feed::Fed::new(feed, needs.piece_size)),
         })
     }
 }
 
 /// What a pipeline asks of its source.
-pub(crate) struct Needs<'a> {
+pub(crate) struct Needs<'a, 'b> {
+    pub(crate) interrupt: Interrupt<'a>,
     /// The columns that the options name.
     pub(crate) columns: Vec<String>,
     /// About how many bytes of input make a [`Piece`].
     pub(crate) piece_size: usize,
     /// Whether a path is part of the pipeline's own output.
-    pub(crate) is_output: &'a dyn Fn(&Path) -> bool,
+    pub(crate) is_output: &'b dyn Fn(&Path) -> bool,
 }
 
 pub(crate) trait Source {
@@ -86,16 +92,6 @@ pub(crate) struct Advance {
     pub(crate) ends_file: bool,
     /// The piece is one record that may be only half-written.
     pub(crate) is_cut: bool,
-    /// The piece is one record that was cut when it was last read.
-    pub(crate) completes: Option<Completed>,
-}
-
-/// A record that has grown since it was read.
-pub(crate) struct Completed {
-    /// The fingerprint of the key that the cut record was written under, if it was.
-    pub(crate) key: Option<Id>,
-    /// Names the cut record.
-    pub(crate) description: String,
 }
 
 impl Position {

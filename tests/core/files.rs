@@ -25,8 +25,9 @@ fn every_usual_spelling_gives_the_same_cells() {
         ("id,name\r1,Zoë\r2, x \r".as_bytes(), json!({})),
         ("\"id\";\"name\"\r\n\"1\";\"Zoë\"\r\n2;\" x \"".as_bytes(), json!({})),
         ("sep=|\nname|id\nZoë|1\n x |2\n".as_bytes(), json!({})),
-        ("Report, 2027\n\n,\n ID , name\n1,Zoë\n\n,\n \n\"\",\"\"\n2, x \n\n".as_bytes(), json!({})),
+        ("Report, May, 2027\n\n,\n ID , name\n1,Zoë\n\n,\n \n\"\",\"\"\n2, x \n\n".as_bytes(), json!({})),
         ("Report,,\nid,name,\n1,Zoë,\n2, x ,\n".as_bytes(), json!({})),
+        ("Report, 2027\nid,name\n1,Zoë\n2, x \n".as_bytes(), json!({"skip_lines": 1})),
         (&utf16, json!({})),
         (b"id,name\n1,Zo\xEB\n2, x \n", json!({"encoding": "windows-1252"})),
         ("1\tZoë\n2\t x \n".as_bytes(), json!({"header": false, "columns": ["id", "name"]})),
@@ -52,6 +53,8 @@ fn what_cannot_be_read_names_its_cause() {
         (b"i\0d\0,\0v\0\n\0", ErrorKind::Input, "--encoding"),
         (b"\xFF\xFEi\0d\0\n\0\0\xD8\n\0", ErrorKind::Input, "not UTF-16LE"),
         (b"Title\nkey,v\n1,2\n", ErrorKind::Usage, "the columns are \"key\", \"v\""),
+        (b"sku,kind\n1,box\n2,id\n3,bag\n", ErrorKind::Usage, "the columns are \"sku\", \"kind\". A later line"),
+        (b"id,v\n1,\"a\n2,b\n", ErrorKind::Input, "line 2: a quote opens there and never closes"),
         (b",id\n0,1\n", ErrorKind::Input, "field 1 has a value but no name"),
     ];
     cases.into_iter().for_each(|(content, kind, words)| assert_fails(Job::new(content).try_run(), kind, words));
@@ -66,12 +69,10 @@ fn what_cannot_be_read_names_its_cause() {
 
 #[test]
 fn a_stray_quote_costs_only_its_own_line() {
-    for rest in ["3,\"c\"\n", "3,c\n"] {
-        let job = Job::new(format!("id,v\n1,\"a\n2,5\" disk\n{rest}id,v\n"));
-        assert_eq!(job.run(), [4, 2, 0, 2]);
-        assert_eq!(job.cells(), ["2 v=5\" disk", "3 v=c"]);
-        assert_eq!(job.rejects()[0]["record"], "1,\"a");
-    }
+    let stray = Job::new("id,v\n1,\"a\n2,5\" disk\n3,\"c\"\n\u{FEFF}id,v\n");
+    assert_eq!(stray.run(), [4, 2, 0, 2]);
+    assert_eq!(stray.cells(), ["2 v=5\" disk", "3 v=c"]);
+    assert_eq!(stray.rejects()[0]["record"], "1,\"a");
     let plain = job("id\tv\n1\t\"a\" b\n", json!({"quotes": false}));
     plain.run();
     assert_eq!(plain.cells(), ["1 v=\"a\" b"]);
@@ -164,4 +165,38 @@ fn folders_and_patterns_give_each_file_once_and_never_the_output() {
     (job.files["paths"], job.options["key"]) = (json!([folder.join("*.csv"), folder]), json!(null));
     assert_eq!(job.run(), [2, 2, 0, 0]);
     assert_eq!(job.run(), [0; 4]);
+}
+
+#[test]
+fn a_cut_line_is_completed_in_a_file_that_was_rotated_or_saved_anew() {
+    let mut rotated = Job::new("id,v\n1,a\n2,12");
+    rotated.run();
+    rotated.append("345\n3,c\n");
+    fs::rename(rotated.folder.path().join("in.csv"), rotated.folder.path().join("in.1.csv")).unwrap();
+    rotated.write("id,v\n4,d\n");
+    rotated.files["paths"] = json!([rotated.folder.path().join("*.csv")]);
+    assert_eq!(rotated.run(), [3, 3, 0, 0]);
+    assert_eq!(rotated.run(), [0; 4]);
+    assert_eq!(rotated.cells(), ["1 v=a", "2 v=12", "2 v=12345", "3 v=c", "4 v=d"]);
+
+    let saved = Job::new("id,v\n1,a\n2,12");
+    saved.run();
+    saved.write("id,v\r\n1,a\r\n2,12345\r\n2,12345\r\n");
+    assert_eq!(saved.run(), [3, 1, 2, 0]);
+    assert_eq!(saved.cells(), ["1 v=a", "2 v=12", "2 v=12345"]);
+}
+
+#[test]
+fn the_option_that_a_reject_names_makes_the_file_be_read_again() {
+    for (content, option) in [
+        (&b"id,v\n1,a\n2,\xE9\n"[..], json!({"encoding": "latin1"})),
+        (b"id,v\n1,a\n2,\"b\"c\n", json!({"quotes": false})),
+    ] {
+        let mut job = Job::new(content);
+        // A file that has only just changed is never skipped.
+        std::thread::sleep(std::time::Duration::from_millis(30));
+        assert_eq!(job.run(), [2, 1, 0, 1]);
+        job.files = merged(job.files.clone(), &option);
+        assert_eq!(job.run(), [2, 1, 1, 0]);
+    }
 }

@@ -7,6 +7,7 @@ mod claims;
 mod crashes;
 mod embedded;
 mod files;
+mod functions;
 mod hfile;
 mod pipeline;
 mod support;

@@ -6,7 +6,7 @@ use std::fs;
 use oncewrite::{ErrorKind, Interrupt, Stage, Status};
 use serde_json::json;
 
-use crate::support::{HOUR, Job, ManualClock, assert_fails, cells_of, files_in};
+use crate::support::{HOUR, Job, ManualClock, assert_fails, cells_of, dump, files_in};
 
 fn numbered(ids: std::ops::Range<usize>) -> String {
     ids.map(|id| format!("{id},{id:0100}\n")).collect()
@@ -207,4 +207,16 @@ fn damaged_state_is_reported() {
     assert_fails(job.try_run(), ErrorKind::Corrupt, "damaged");
     fs::remove_file(&records[1]).unwrap();
     assert_fails(job.try_run(), ErrorKind::Corrupt, "missing");
+}
+
+#[test]
+fn a_report_names_the_batches_that_a_failed_run_left() {
+    let mut job = Job::new(format!("id,v\n{}{}", numbered(0..1000), "ragged\n".repeat(200)));
+    job.options["memory"] = "64KiB".into();
+    assert_fails(job.try_run(), ErrorKind::Input, "rejected");
+    job.options["max_rejected"] = 200.into();
+    let folders = job.try_run().unwrap().folders;
+    assert_eq!(folders.iter().map(|folder| dump(folder).len()).sum::<usize>(), 1000);
+    fs::remove_file(&files_in(&folders[0])[0]).unwrap();
+    assert_eq!(job.try_run().unwrap().folders, folders[1..]);
 }

@@ -59,8 +59,11 @@ struct Locked<'a> {
 
 impl Shared {
     fn lock(&self) -> Result<Locked<'_>> {
-        let mut log = self.log.lock();
-        let lock = log.lock()?;
+        self.lock_unless(Interrupt::NEVER)
+    }
+
+    fn lock_unless(&self, interrupt: Interrupt<'_>) -> Result<Locked<'_>> {
+        let (lock, mut log) = Log::lock(&self.log, &self.folder, interrupt)?;
         log.state.open_runs(&self.folder)?;
         Ok(Locked { lock, log })
     }
@@ -184,14 +187,14 @@ impl ClaimStore for EmbeddedStore {
     }
 
     fn look(&self, request: Request<'_>) -> Result<Found> {
-        self.find(&self.shared.lock()?, request.picks)
+        self.find(&self.shared.lock_unless(request.interrupt)?, request.picks)
     }
 
     fn acquire(&self, request: Request<'_>, holder: Holder, aborted: &[Id]) -> Result<Found> {
         let is_lease = matches!(holder, Holder::Lease(_));
         let owner = is_lease.then(|| self.owner()).transpose()?;
         self.upkeep.catch_up_if_behind()?;
-        let mut store = self.shared.lock()?;
+        let mut store = self.shared.lock_unless(request.interrupt)?;
         let mut found = self.find(&store, request.picks)?;
         found.void(|other| Ok(matches!(other, Holder::Batch(batch) if aborted.contains(&batch.id))))?;
         let won = match found.marks.iter().filter(|mark| mark.is_free()).count() {
@@ -240,7 +243,7 @@ impl ClaimStore for EmbeddedStore {
 
     fn forget(&self, request: Request<'_>) -> Result<usize> {
         self.upkeep.catch_up_if_behind()?;
-        let mut store = self.shared.lock()?;
+        let mut store = self.shared.lock_unless(request.interrupt)?;
         let found = self.find(&store, request.picks)?;
         let is_claimed = |mark| matches!(found.holder(mark), Holder::Done | Holder::Batch(_));
         let claimed: Vec<Pick> = chosen(request.picks, &found, is_claimed).collect();

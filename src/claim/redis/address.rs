@@ -7,7 +7,7 @@ use redis::{ClientTlsConfig, RedisConnectionInfo, TlsCertificates};
 
 use crate::{Error, Result};
 
-const FORM: &str = "redis[s]://[USER:PASSWORD@]HOST[:PORT][,HOST...][/DB], or redis[s]+sentinel://[USER:PASSWORD@]HOST[,HOST...]/SERVICE[/DB]";
+const FORM: &str = "redis[s]:// and [USER:PASSWORD@]HOST[:PORT][,HOST...][/DB], or redis[s]+sentinel:// and the same with /SERVICE before /DB";
 const PARAMETERS: &str = "db, ssl_ca_certs, ssl_certfile, ssl_keyfile, sentinel_username and sentinel_password";
 
 /// One server.

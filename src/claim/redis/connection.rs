@@ -52,32 +52,52 @@ impl From<Failure> for Error {
     }
 }
 
+/// A connection, and how long it waits for each reply.
+pub(super) struct Link {
+    pub(super) connection: Connection,
+    timeout: Duration,
+}
+
+impl Link {
+    fn set_timeout(&mut self, timeout: Duration) -> RedisResult<()> {
+        if std::mem::replace(&mut self.timeout, timeout) != timeout {
+            self.connection.set_read_timeout(Some(timeout))?;
+            self.connection.set_write_timeout(Some(timeout))?;
+        }
+        Ok(())
+    }
+}
+
 pub(super) struct Pool {
     pub(super) address: Address,
-    timeout: Duration,
     allow_eviction: bool,
-    idle: Mutex<HashMap<Node, Vec<Connection>>>,
+    idle: Mutex<HashMap<Node, Vec<Link>>>,
 }
 
 impl Pool {
-    pub(super) fn new(address: Address, timeout: Duration, allow_eviction: bool) -> Self {
+    pub(super) fn new(address: Address, allow_eviction: bool) -> Self {
         // Fails only if the host process has chosen a provider already, which serves as well.
         #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a plain C compiler")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        Self { address, timeout, allow_eviction, idle: Mutex::default() }
+        Self { address, allow_eviction, idle: Mutex::default() }
     }
 
     /// A connection to a server that holds claims.
-    pub(super) fn take(&self, node: &Node) -> Result<Connection, Failure> {
-        self.take_or_connect(node, &self.address.login, |connection| self.check(node, connection))
+    pub(super) fn take(&self, node: &Node, timeout: Duration) -> Result<Link, Failure> {
+        self.take_or_connect(node, &self.address.login, timeout, |connection| self.check(node, connection))
     }
 
-    pub(super) fn take_sentinel(&self, node: &Node, login: &RedisConnectionInfo) -> Result<Connection, Failure> {
-        self.take_or_connect(node, login, |_| Ok(()))
+    pub(super) fn take_sentinel(
+        &self,
+        node: &Node,
+        login: &RedisConnectionInfo,
+        timeout: Duration,
+    ) -> Result<Link, Failure> {
+        self.take_or_connect(node, login, timeout, |_| Ok(()))
     }
 
     /// Keeps a connection that has no reply outstanding.
-    pub(super) fn give_back(&self, node: &Node, connection: Connection) {
+    pub(super) fn give_back(&self, node: &Node, connection: Link) {
         let mut idle = self.idle.lock();
         match idle.get_mut(node) {
             Some(connections) => connections.push(connection),
@@ -94,10 +114,10 @@ impl Pool {
     pub(super) fn with<T>(
         &self,
         node: &Node,
-        mut connection: Connection,
+        mut connection: Link,
         work: impl FnOnce(&mut Connection) -> RedisResult<T>,
     ) -> Result<T, Failure> {
-        let outcome = work(&mut connection).map_err(|cause| Failure::of(node, &cause));
+        let outcome = work(&mut connection.connection).map_err(|cause| Failure::of(node, &cause));
         if outcome.is_ok() {
             self.give_back(node, connection)
         } else {
@@ -110,16 +130,23 @@ impl Pool {
         &self,
         node: &Node,
         login: &RedisConnectionInfo,
+        timeout: Duration,
         check: impl FnOnce(&mut Connection) -> Result<(), Failure>,
-    ) -> Result<Connection, Failure> {
-        if let Some(connection) = self.idle.lock().get_mut(node).and_then(Vec::pop) {
-            return Ok(connection);
+    ) -> Result<Link, Failure> {
+        let failed = |cause| Failure::of(node, &cause);
+        let idle = self.idle.lock().get_mut(node).and_then(Vec::pop);
+        let is_new = idle.is_none();
+        let connect =
+            || self.connect(node, login, timeout).map(|connection| Link { connection, timeout: Duration::ZERO });
+        let mut link = idle.map_or_else(connect, Ok).map_err(failed)?;
+        link.set_timeout(timeout).map_err(failed)?;
+        if is_new {
+            check(&mut link.connection)?;
         }
-        let mut connection = self.connect(node, login).map_err(|cause| Failure::of(node, &cause))?;
-        check(&mut connection).map(|()| connection)
+        Ok(link)
     }
 
-    fn connect(&self, node: &Node, login: &RedisConnectionInfo) -> RedisResult<Connection> {
+    fn connect(&self, node: &Node, login: &RedisConnectionInfo, timeout: Duration) -> RedisResult<Connection> {
         let Node { host, port } = node.clone();
         let address = match self.address.tls {
             Some(_) => ConnectionAddr::TcpTls { host, port, insecure: false, tls_params: None },
@@ -133,10 +160,7 @@ impl Pool {
             Some(certificates) => Client::build_with_tls(info, certificates.clone())?,
             None => Client::open(info)?,
         };
-        let connection = client.get_connection_with_timeout(self.timeout)?;
-        connection.set_read_timeout(Some(self.timeout))?;
-        connection.set_write_timeout(Some(self.timeout))?;
-        Ok(connection)
+        client.get_connection_with_timeout(timeout)
     }
 
     /// Every new connection is checked, since a restart or a failover may bring other settings.

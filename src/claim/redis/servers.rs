@@ -10,7 +10,7 @@ use redis::{Connection, RedisError, RedisResult, Value as Reply};
 
 use super::address::{Address, Node};
 use super::commands::Commands;
-use super::connection::{Failure, Pool};
+use super::connection::{Failure, Link, Pool};
 use super::topology::{Topology, place_in};
 use crate::interrupt::backoff;
 use crate::options::ClaimsOptions;
@@ -19,6 +19,8 @@ use crate::{Error, Interrupt, Result};
 const ASKING: &[u8] = b"*1\r\n$6\r\nASKING\r\n";
 /// Enough for a dead connection, a moved slot and a moving key in a row.
 const BRIEF_ROUNDS: usize = 4;
+/// A wait for a reply cannot be interrupted. Any command can be sent again, so waits start this short, and grow.
+const FIRST_WAIT: Duration = Duration::from_secs(1);
 
 /// How long to keep trying.
 #[derive(Clone, Copy)]
@@ -55,9 +57,8 @@ impl Servers {
     /// Fails at once if a master cannot be reached, or may evict.
     pub(super) fn connect(address: Address, options: &ClaimsOptions) -> Result<Self> {
         let timeout = options.server_timeout.0;
-        // Half of the time is left for another connection after a silent one.
-        let pool = Pool::new(address, timeout / 2, options.allow_eviction);
-        let topology = Arc::new(Topology::discover(&pool, None)?);
+        let pool = Pool::new(address, options.allow_eviction);
+        let topology = Arc::new(Topology::discover(&pool, None, timeout / 2)?);
         let servers = Self { pool, is_cluster: topology.is_cluster(), topology: RwLock::new(topology), timeout };
         servers.each_master(|_| Ok(())).map(|()| servers)
     }
@@ -71,8 +72,11 @@ impl Servers {
     }
 
     pub(super) fn each_master(&self, mut work: impl FnMut(&mut Connection) -> RedisResult<()>) -> Result<()> {
-        let topology = self.rediscover()?;
-        topology.masters.iter().try_for_each(|node| Ok(self.pool.with(node, self.pool.take(node)?, &mut work)?))
+        let topology = self.rediscover(self.timeout / 2)?;
+        topology
+            .masters
+            .iter()
+            .try_for_each(|node| Ok(self.pool.with(node, self.pool.take(node, self.timeout / 2)?, &mut work)?))
     }
 
     /// The reply to each command. The only error among them is that a key holds no string.
@@ -89,17 +93,18 @@ impl Servers {
             }
             let give_up = match patience {
                 Patience::Full(_) => started.elapsed() >= self.timeout,
-                Patience::Brief => number == BRIEF_ROUNDS || started.elapsed() >= self.timeout / 2,
+                Patience::Brief => number == BRIEF_ROUNDS || started.elapsed() >= FIRST_WAIT.min(self.timeout / 2),
             };
             if give_up {
                 let problem = round.problem.unwrap_or_else(|| "Redis keeps redirecting".into());
                 return Err(Error::storage(format!("{problem}; gave up after {:.1?}", started.elapsed())));
             }
-            if let (Patience::Full(interrupt), BRIEF_ROUNDS..) = (patience, number) {
-                interrupt.sleep(backoff(started.elapsed()))?;
+            if let Patience::Full(interrupt) = patience {
+                interrupt.sleep(if number < BRIEF_ROUNDS { Duration::ZERO } else { backoff(started.elapsed()) })?;
             }
-            match self.topology(round.problem.is_some()) {
-                Ok(topology) => round = self.round(&topology, commands, round.again, &mut replies)?,
+            let wait = FIRST_WAIT.max(started.elapsed() / 2).min(self.timeout / 2);
+            match self.topology(round.problem.is_some(), wait) {
+                Ok(topology) => round = self.round(&topology, commands, round.again, &mut replies, wait)?,
                 Err(Failure::Passing(problem)) => round.problem = Some(problem),
                 Err(Failure::Lasting(error)) => return Err(error),
             }
@@ -107,21 +112,21 @@ impl Servers {
         Ok(replies)
     }
 
-    fn topology(&self, is_in_doubt: bool) -> Result<Arc<Topology>, Failure> {
+    fn topology(&self, is_in_doubt: bool, wait: Duration) -> Result<Arc<Topology>, Failure> {
         let known = self.topology.read().clone();
         match known.good_until {
-            _ if is_in_doubt => self.rediscover(),
+            _ if is_in_doubt => self.rediscover(wait),
             // A master that works is of use while the sentinels are away.
             Some(until) if until < Instant::now() => {
-                Ok(self.rediscover().unwrap_or_else(|_| self.keep(known.extended())))
+                Ok(self.rediscover(wait).unwrap_or_else(|_| self.keep(known.extended())))
             }
             _ => Ok(known),
         }
     }
 
-    fn rediscover(&self) -> Result<Arc<Topology>, Failure> {
+    fn rediscover(&self, wait: Duration) -> Result<Arc<Topology>, Failure> {
         let known = self.topology.read().clone();
-        Topology::discover(&self.pool, Some(&known)).map(|found| self.keep(found))
+        Topology::discover(&self.pool, Some(&known), wait).map(|found| self.keep(found))
     }
 
     fn keep(&self, topology: Topology) -> Arc<Topology> {
@@ -137,6 +142,7 @@ impl Servers {
         commands: &Commands,
         pending: Vec<Pending>,
         replies: &mut [Reply],
+        wait: Duration,
     ) -> Result<Round> {
         let (mut nodes, mut shares) = (topology.masters.clone(), Vec::<Vec<Pending>>::new());
         for command in pending {
@@ -148,7 +154,7 @@ impl Servers {
             shares[place].push(command);
         }
         let shares = nodes.iter().zip(shares).filter(|(_, share)| !share.is_empty());
-        let sent: Vec<_> = shares.map(|(node, share)| (node, self.send(node, commands, &share), share)).collect();
+        let sent: Vec<_> = shares.map(|(node, share)| (node, self.send(node, commands, &share, wait), share)).collect();
         let mut round = Round::default();
         for (node, connection, share) in sent {
             let mut unanswered = share.as_slice();
@@ -168,27 +174,27 @@ impl Servers {
         Ok(round)
     }
 
-    fn send(&self, node: &Node, commands: &Commands, share: &[Pending]) -> Result<Connection, Failure> {
+    fn send(&self, node: &Node, commands: &Commands, share: &[Pending], wait: Duration) -> Result<Link, Failure> {
         let mut packed = Vec::with_capacity(share.iter().map(|command| commands.packed(command.index).len()).sum());
         for command in share {
             packed.extend_from_slice(if command.asked_at.is_some() { ASKING } else { &[] });
             packed.extend_from_slice(commands.packed(command.index));
         }
-        let mut connection = self.pool.take(node)?;
-        connection.send_packed_command(&packed).map(|()| connection).map_err(|cause| Failure::of(node, &cause))
+        let mut link = self.pool.take(node, wait)?;
+        link.connection.send_packed_command(&packed).map(|()| link).map_err(|cause| Failure::of(node, &cause))
     }
 
     /// Reads the replies, taking each command off `unanswered` as its own comes.
     fn receive(
         &self,
         node: &Node,
-        mut connection: Connection,
+        mut link: Link,
         unanswered: &mut &[Pending],
         replies: &mut [Reply],
         round: &mut Round,
     ) -> Result<(), Failure> {
         while let [Pending { index, asked_at }, rest @ ..] = *unanswered {
-            let mut next_reply = || connection.recv_response().map_err(|cause| Failure::of(node, &cause));
+            let mut next_reply = || link.connection.recv_response().map_err(|cause| Failure::of(node, &cause));
             asked_at.iter().try_for_each(|_| next_reply().map(drop))?;
             match next_reply()? {
                 Reply::ServerError(refusal) if refusal.code() != "WRONGTYPE" => {
@@ -216,7 +222,7 @@ impl Servers {
             }
             *unanswered = rest;
         }
-        self.pool.give_back(node, connection);
+        self.pool.give_back(node, link);
         Ok(())
     }
 }

@@ -25,7 +25,7 @@ pub(super) struct Topology {
 
 impl Topology {
     /// Asks the nodes that are known, one after another, until one answers.
-    pub(super) fn discover(pool: &Pool, before: Option<&Self>) -> Result<Self, Failure> {
+    pub(super) fn discover(pool: &Pool, before: Option<&Self>, timeout: Duration) -> Result<Self, Failure> {
         let mut nodes = before.map(|before| before.known.clone()).unwrap_or_default();
         nodes.extend(
             pool.address.seeds.iter().filter(|seed| before.is_none_or(|before| !before.known.contains(seed))).cloned(),
@@ -33,8 +33,8 @@ impl Topology {
         let mut failure = Failure::Passing("no Redis server is known".into());
         for node in &nodes {
             let found = match &pool.address.sentinel {
-                Some((service, login)) => Self::ask_sentinel(pool, node, service, login),
-                None => Self::ask_server(pool, node),
+                Some((service, login)) => Self::ask_sentinel(pool, node, service, login, timeout),
+                None => Self::ask_server(pool, node, timeout),
             };
             match found {
                 Err(passing @ Failure::Passing(_)) => failure = passing,
@@ -58,10 +58,16 @@ impl Topology {
         self.slots.get(usize::from(slot)).map_or(0, |&master| master.into())
     }
 
-    fn ask_sentinel(pool: &Pool, sentinel: &Node, service: &str, login: &RedisConnectionInfo) -> Result<Self, Failure> {
+    fn ask_sentinel(
+        pool: &Pool,
+        sentinel: &Node,
+        service: &str,
+        login: &RedisConnectionInfo,
+        timeout: Duration,
+    ) -> Result<Self, Failure> {
         let ask = redis::cmd("SENTINEL").arg("get-master-addr-by-name").arg(service).take();
         let master: Option<(String, u16)> =
-            pool.with(sentinel, pool.take_sentinel(sentinel, login)?, |server| ask.query(server))?;
+            pool.with(sentinel, pool.take_sentinel(sentinel, login, timeout)?, |server| ask.query(server))?;
         let (host, port) = master.ok_or_else(|| {
             Failure::Lasting(Error::usage(format!("the sentinel at {sentinel} knows no such service")))
         })?;
@@ -69,11 +75,13 @@ impl Topology {
         Ok(Self { masters: vec![Node { host, port }], slots: Vec::new(), known: vec![sentinel.clone()], good_until })
     }
 
-    fn ask_server(pool: &Pool, node: &Node) -> Result<Self, Failure> {
+    fn ask_server(pool: &Pool, node: &Node, timeout: Duration) -> Result<Self, Failure> {
         let ranges: Option<Vec<Vec<Reply>>> =
-            pool.with(node, pool.take(node)?, |server| match redis::cmd("CLUSTER").arg("SLOTS").query(server) {
-                Err(refusal) if matches!(refusal.code(), Some("ERR" | "NOPERM")) => Ok(None),
-                other => other.map(Some),
+            pool.with(node, pool.take(node, timeout)?, |server| {
+                match redis::cmd("CLUSTER").arg("SLOTS").query(server) {
+                    Err(refusal) if matches!(refusal.code(), Some("ERR" | "NOPERM")) => Ok(None),
+                    other => other.map(Some),
+                }
             })?;
         let mut found =
             Self { masters: vec![node.clone()], slots: Vec::new(), known: vec![node.clone()], good_until: None };

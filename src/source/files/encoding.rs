@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 
 /// The text of `bytes`: by their byte-order mark, or else in `encoding`. UTF-8 is checked later, record by record.
-pub(super) fn decode(mut bytes: impl Read + 'static, encoding: &'static Encoding) -> io::Result<Box<dyn Read>> {
+pub(super) fn decode<'a>(mut bytes: impl Read + 'a, encoding: &'static Encoding) -> io::Result<Box<dyn Read + 'a>> {
     let mut start = Vec::new();
     bytes.by_ref().take(3).read_to_end(&mut start)?;
     let (encoding, mark) = Encoding::for_bom(&start).unwrap_or((encoding, 0));

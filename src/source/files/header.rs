@@ -6,7 +6,7 @@ use memchr::memchr2;
 
 use super::dialect::{Dialect, Ending};
 use crate::options::FilesOptions;
-use crate::record::{Column, Columns, find_name, no_such_column};
+use crate::record::{Column, Columns, Kind, find_name, no_such_column};
 use crate::{Error, Result};
 
 const DELIMITERS: &[u8] = b",\t;|";
@@ -27,6 +27,7 @@ pub(super) struct Expected {
     delimiter: Option<u8>,
     quotes: bool,
     has_header: bool,
+    skip_lines: usize,
     given_names: Option<Vec<String>>,
     /// The columns that keys and row keys name.
     needed: Vec<String>,
@@ -70,6 +71,7 @@ impl Expected {
             delimiter,
             quotes: options.quotes,
             has_header: options.header,
+            skip_lines: options.skip_lines,
             given_names: options.columns.clone(),
             needed,
         })
@@ -93,7 +95,7 @@ impl Expected {
             }
         };
         let named = fields.iter().filter(|name| !name.is_empty());
-        let columns = Columns::new(named.map(|name| Column { name: name.clone(), is_float: false }).collect())?;
+        let columns = Columns::new(named.map(|name| Column { name: name.clone(), kind: Kind::Text }).collect())?;
         let (header_text, body) =
             if self.has_header { (Some(header.raw.to_vec()), header.end) } else { (None, header.start) };
         Ok(Some(Layout { dialect: header.dialect, columns, fields, header: header_text, body }))
@@ -111,6 +113,9 @@ impl Expected {
             [b's', b'e', b'p', b'=', noted, b'"' | b'\r' | b'\n', ..] => (Some(*noted), line_length(text)),
             _ => (None, 0),
         };
+        for _ in (0..self.skip_lines.min(text.len())).skip(usize::from(noted.is_some())) {
+            start += line_length(&text[start..]);
+        }
         let (delimiters, quotes) =
             (self.delimiter.or(noted).map_or(DELIMITERS.to_vec(), |only| vec![only]), self.quotes);
         let lines = std::iter::from_fn(move || {
@@ -130,8 +135,14 @@ impl Expected {
                 .collect()
         };
         let rank = |line: &Candidate<'_>| (missing(line).len(), Reverse(line.fields.len()));
+        let mut hint = "";
         let mut nearest: Option<Candidate<'a>> = None;
+        // The delimiter and the width of each line above that has no empty field.
+        let mut full_lines = Vec::new();
         for mut readings in lines {
+            let above = full_lines.len();
+            full_lines
+                .extend(readings.iter().filter(|line| !line.fields.contains(&String::new())).map(Candidate::form));
             readings.sort_by_cached_key(rank);
             let is_tied =
                 matches!(&readings[..], [best, next, ..] if rank(best) == rank(next) && best.fields.len() > 1);
@@ -143,6 +154,10 @@ impl Expected {
                     ));
                 }
                 0 if str::from_utf8(best.raw).is_err() => return Err(not_utf8()),
+                0 if full_lines[..above].contains(&best.form()) => {
+                    hint = ". A later line has it, but those above that look like records: if they are a title, use --skip-lines";
+                    break;
+                }
                 0 => return Ok(best),
                 // A title has one field, and a line with more is a better guess at what was meant.
                 count
@@ -160,7 +175,7 @@ impl Expected {
             return Err(not_utf8());
         }
         let wanted = missing(&nearest).first().map_or("", |name| name.as_str());
-        Err(no_such_column(wanted, nearest.fields.iter().map(String::as_str)))
+        Err(Error::usage(format!("{}{hint}", no_such_column(wanted, nearest.fields.iter().map(String::as_str)))))
     }
 
     /// Gives each column that the options name their spelling, so that its cells do not depend on the file's.
@@ -172,6 +187,15 @@ impl Expected {
             }
         }
         spelled
+    }
+}
+
+impl Layout {
+    /// Whether every field of the first record, but for its first, starts with a space.
+    pub(super) fn has_spaced_fields(&self, body: &[u8]) -> bool {
+        let mut spaced = Vec::new();
+        self.dialect.split(body, |field| spaced.push(field.is_some_and(|field| field.starts_with(b" "))));
+        spaced.len() > 1 && !spaced[0] && !spaced[1..].contains(&false)
     }
 }
 
@@ -189,6 +213,10 @@ impl<'a> Candidate<'a> {
 
     fn is_empty(&self) -> bool {
         self.fields.iter().all(String::is_empty)
+    }
+
+    fn form(&self) -> (u8, usize) {
+        (self.dialect.delimiter, self.fields.len())
     }
 
     fn is_title(&self) -> bool {

@@ -4,9 +4,14 @@ use std::sync::Arc;
 
 use super::dialect::{Ending, Split};
 use super::header::Layout;
-use crate::record::{Content, Place, Receiver, Reject, Value};
+use super::position::Cut;
+use crate::record::{Completed, Content, Place, Receiver, Reject, Value};
 use crate::source::Decode;
+use crate::text::excerpt;
 use crate::{Error, Result};
+
+/// Files that were joined bring theirs along.
+const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
 
 pub(super) struct Lines {
     pub(super) file: Arc<str>,
@@ -15,6 +20,8 @@ pub(super) struct Lines {
     pub(super) lines_before: u64,
     /// The text is one record, even if it ends inside quotes.
     pub(super) is_cut: bool,
+    /// A record that may be among these, and has perhaps grown since it was read.
+    pub(super) former_cut: Option<Cut>,
 }
 
 impl Decode for Lines {
@@ -29,6 +36,10 @@ impl Decode for Lines {
         let (mut start, mut values) = (0, Vec::with_capacity(fields.len()));
         // Lines are counted only as far as a reject needs.
         let (mut counted, mut lines) = (0, self.lines_before);
+        let mut place_of = |start: usize| {
+            lines += dialect.count_lines(&self.text[std::mem::replace(&mut counted, start)..start]);
+            Place::Line { file: self.file.to_string(), line: lines + 1 }
+        };
         while start < self.text.len() {
             values.clear();
             let mut found = 0;
@@ -41,6 +52,11 @@ impl Decode for Lines {
             if self.is_cut && record.ending == Ending::UnclosedQuote {
                 record = Split { raw: &self.text, length: self.text.len(), ..record };
             }
+            if let Some(cut) = self.former_cut.filter(|cut| record.raw.len() > cut.length && cut.starts(record.raw)) {
+                let description =
+                    format!("{} was read when it was only {}", place_of(start), excerpt(&record.raw[..cut.length]));
+                receiver.completes(Completed { key: cut.key, description });
+            }
             let is_empty =
                 record.raw.iter().all(|&byte| byte == dialect.delimiter || byte == b'"' || byte.is_ascii_whitespace())
                     && self.is_empty_row(&record, &values, found);
@@ -48,9 +64,7 @@ impl Decode for Lines {
                 && let Err(refusal) =
                     self.check(&record, &mut values, found, all_utf8).and_then(|()| receiver.record(&values))
             {
-                lines += dialect.count_lines(&self.text[counted..start]);
-                counted = start;
-                let place = Place::Line { file: self.file.to_string(), line: lines + 1 };
+                let place = place_of(start);
                 receiver.reject(Reject { place, reason: refusal.to_string(), content: Content::raw(record.raw) })?;
             }
             start += record.length;
@@ -81,7 +95,11 @@ impl Lines {
                 "it is not UTF-8; another encoding needs --encoding".into()
             }
             _ if found != fields.len() => format!("it has {found} fields, and the header has {}", fields.len()),
-            _ if fields.len() > 1 && header.as_deref() == Some(record.raw) => "it repeats the header".into(),
+            _ if fields.len() > 1
+                && header.as_deref() == Some(record.raw.strip_prefix(BYTE_ORDER_MARK).unwrap_or(record.raw)) =>
+            {
+                "it repeats the header".into()
+            }
             _ if fields.len() == columns.as_slice().len() => return Ok(()),
             _ => match fields
                 .iter()

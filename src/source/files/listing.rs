@@ -1,10 +1,15 @@
 //! From the paths, folders and patterns that users give to the files that they mean.
 
 use std::collections::HashSet;
-use std::fs;
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
+use super::position::Inode;
 use crate::{Error, Result};
+
+const STANDARD_INPUT: &str = "-";
 
 pub(super) struct Listed {
     /// As the user spelled it.
@@ -12,13 +17,32 @@ pub(super) struct Listed {
     /// Its name in checkpoints. A pipe has none, as it cannot be read again.
     pub(super) partition: Option<String>,
     pub(super) size: u64,
+    pub(super) inode: Option<Inode>,
+}
+
+impl Listed {
+    fn pipe(path: &Path) -> Self {
+        Self { path: path.into(), partition: None, size: 0, inode: None }
+    }
+
+    pub(super) fn open(&self) -> io::Result<File> {
+        if self.path == Path::new(STANDARD_INPUT) {
+            io::stdin().as_fd().try_clone_to_owned().map(File::from)
+        } else {
+            File::open(&self.path)
+        }
+    }
 }
 
 /// The files in the order given, those of a folder or a pattern by name, and none twice.
 pub(super) fn list(paths: &[String], is_output: &dyn Fn(&Path) -> bool) -> Result<Vec<Listed>> {
     let mut listing = Listing { files: Vec::new(), visited: HashSet::new(), is_output };
     for given in paths {
-        let path = Path::new(if given == "-" { "/dev/stdin" } else { given });
+        let path = Path::new(given);
+        if given == STANDARD_INPUT {
+            listing.files.push(Listed::pipe(path));
+            continue;
+        }
         if path.exists() || !given.contains(['*', '?', '[']) {
             listing.add(path)?;
             continue;
@@ -54,7 +78,7 @@ impl Listing<'_> {
         let unreadable = |cause| Error::input(format!("cannot read {}: {cause}", path.display()));
         let metadata = fs::metadata(path).map_err(unreadable)?;
         if !metadata.is_file() && !metadata.is_dir() {
-            self.files.push(Listed { path: path.into(), partition: None, size: 0 });
+            self.files.push(Listed::pipe(path));
             return Ok(());
         }
         let real = fs::canonicalize(path).map_err(unreadable)?;
@@ -66,6 +90,7 @@ impl Listing<'_> {
                 path: path.into(),
                 partition: Some(real.display().to_string()),
                 size: metadata.len(),
+                inode: Inode::of(&metadata),
             });
             return Ok(());
         }

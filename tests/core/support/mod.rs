@@ -143,12 +143,12 @@ impl Job {
         self.write([std::fs::read(self.folder.path().join("in.csv")).unwrap(), more.into()].concat());
     }
 
-    pub(crate) fn pipeline(&self) -> Result<Pipeline> {
+    pub(crate) fn pipeline(&self) -> Result<Pipeline<'static>> {
         let sink = json!({"sink": {"hfiles": merged(json!({"out": self.out}), &self.sink)}});
         Ok(Pipeline::new_on(self.host.clone(), options::from_json(merged(sink, &self.options))?))
     }
 
-    pub(crate) fn input(&self) -> Input {
+    pub(crate) fn input(&self) -> Input<'static> {
         Input::Files(options::from_json(self.files.clone()).unwrap())
     }
 

@@ -19,7 +19,7 @@ impl HFileBuilder {
         interrupt: Interrupt<'_>,
     ) -> Result<()> {
         let (packer, mut frames) = (CellPacker::new(&options.row_key)?, Frames::new(frames, PIECE_SIZE));
-        let cells = self.family(&options.family)?;
+        let cells = self.family(options.family.as_bytes())?;
         let before = cells.records();
         let pack = |piece: Piece| {
             let mut strict = Strict(packer.fresh(piece.records.size()));

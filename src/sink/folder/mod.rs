@@ -1,7 +1,8 @@
-//! The HFiles sink. A batch is written to a staging folder and synced; the next record of a ledger commits it; one
-//! rename publishes it.
+//! A sink that keeps its outcomes, checkpoints and rejects in a folder.
+//!
+//! A batch is written to its [`Destination`], and what must appear only with its commit is staged and synced. The next
+//! record of a ledger commits it, and renames publish what was staged.
 
-mod frames;
 mod places;
 mod state;
 
@@ -10,27 +11,57 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use places::Places;
-use places::{STAGED_CELLS, STAGED_REJECTS};
+use places::{STAGED_OUTPUT, STAGED_REJECTS};
 use state::{COMMIT_WINDOW, Change, CommitRecord};
 pub(crate) use state::{State, Stored};
 
 use super::{Commit, Committed, Counts, Definition, Outcome, Receipt, Rows, Sink};
 use crate::clock::{self, Clock, Millis};
-use crate::disk::{Ledger, Presence};
-use crate::hfile::{CellBuffer, Output, check_family};
+use crate::disk::{Folder, Ledger, Presence};
 use crate::id::Id;
-use crate::options::{FileOptions, HFilesOptions, OnRepeat};
-use crate::record::CellPacker;
 use crate::source::Positions;
 use crate::{Error, Host, Result};
 
 /// An outcome outlives its claims by this much, in case the clocks of two hosts differ.
 const CLOCK_MARGIN: Duration = Duration::from_secs(86_400);
 
-pub(crate) struct HFilesSink {
-    options: HFilesOptions,
-    files: FileOptions,
-    packer: CellPacker,
+/// Where the rows themselves go.
+pub(crate) trait Destination {
+    type Rows: Rows;
+
+    /// See [`Sink::target`].
+    fn target(&self) -> Vec<(&'static str, String)>;
+
+    fn packer(&self) -> &<Self::Rows as Rows>::Packer;
+
+    /// Writes some rows durably. Returns the commit's counts, with those that only the destination knows.
+    fn write(&self, rows: &Self::Rows, staging: &mut Staging<'_>, commit: &Commit<'_>) -> Result<Counts>;
+}
+
+/// One batch's place for what is published with its commit.
+pub(crate) struct Staging<'a> {
+    pub(super) batch: Id,
+    /// Later than that of every batch committed before.
+    pub(super) timestamp: Millis,
+    parent: &'a Folder,
+    /// Made when it is first needed.
+    folder: Option<Folder>,
+}
+
+impl Staging<'_> {
+    /// A new folder that becomes the batch's own once it is committed.
+    pub(super) fn output(&mut self) -> Result<Folder> {
+        self.folder()?.create_child(STAGED_OUTPUT)
+    }
+
+    fn folder(&mut self) -> Result<&Folder> {
+        let folder = self.folder.take().map_or_else(|| self.parent.create_child(&self.batch.to_string()), Ok)?;
+        Ok(self.folder.insert(folder))
+    }
+}
+
+pub(crate) struct FolderSink<D> {
+    destination: D,
     clock: Arc<dyn Clock>,
     places: Places,
     real_out: Option<PathBuf>,
@@ -39,15 +70,12 @@ pub(crate) struct HFilesSink {
     batch: Option<(Presence, u64)>,
 }
 
-impl HFilesSink {
-    pub(crate) fn open(host: &Host, options: &HFilesOptions) -> Result<Self> {
-        check_family(&options.family)?;
-        let (files, packer) = (options.files()?, CellPacker::new(&options.row_key)?);
-        let places = Places::new(host.folder(&options.out)?);
+impl<D: Destination> FolderSink<D> {
+    pub(crate) fn open(host: &Host, places: Places, destination: D) -> Result<Self> {
         let ledger = Ledger::open_or_start(&places.ledger, &State::new(Id::random()?))?;
         [&places.rejects, &places.staging, &places.running].into_iter().try_for_each(|folder| folder.create())?;
         let (real_out, clock) = (places.out.path().canonicalize().ok(), host.clock.clone());
-        Ok(Self { options: options.clone(), files, packer, clock, places, real_out, ledger, batch: None })
+        Ok(Self { destination, clock, places, real_out, ledger, batch: None })
     }
 
     /// Records that `batch` is aborted, unless it has an outcome. Returns the outcome that won.
@@ -80,38 +108,22 @@ impl HFilesSink {
         committed.into_iter().try_for_each(|(number, batch)| self.places.publish(number, batch))
     }
 
-    /// Writes and syncs the batch's files. Returns the commit's counts, with those that only the sink knows.
-    fn stage(&self, batch: Id, cells: &CellBuffer, commit: &Commit<'_>, timestamp: Millis) -> Result<Counts> {
-        let mut counts = commit.counts;
-        if cells.is_empty() && commit.rejects.is_empty() {
-            return Ok(counts);
-        }
-        let staged = self.places.staging.create_child(&batch.to_string())?;
+    /// Writes the rejects and the rows, and syncs what was staged.
+    fn stage(&self, rows: &D::Rows, staging: &mut Staging<'_>, commit: &Commit<'_>) -> Result<Counts> {
         if !commit.rejects.is_empty() {
             let mut lines = Vec::new();
             for reject in commit.rejects {
                 serde_json::to_writer(&mut lines, reject).map_err(Error::internal)?;
                 lines.push(b'\n');
             }
-            staged.write_file(STAGED_REJECTS, &lines)?;
+            staging.folder()?.write_file(STAGED_REJECTS, &lines)?;
         }
-        if !cells.is_empty() {
-            let (workers, interrupt) = (commit.workers, commit.interrupt);
-            let output = Output {
-                files: &self.files,
-                on_repeat: OnRepeat::Last,
-                timestamp: timestamp as i64,
-                workers,
-                interrupt,
-            };
-            let folder = staged.create_child(STAGED_CELLS)?;
-            counts.overwritten = output.write(&folder, &self.options.family, cells)?.overwritten;
-            counts.batches = 1;
-            folder.sync()?;
-        }
-        staged.sync()?;
-        self.places.staging.sync()?;
-        commit.interrupt.check().map(|()| counts)
+        let counts = match commit.counts.written {
+            0 => commit.counts,
+            _ => Counts { batches: 1, ..self.destination.write(rows, staging, commit)? },
+        };
+        staging.folder.iter().try_for_each(|folder| folder.sync().and_then(|()| staging.parent.sync()))?;
+        Ok(counts)
     }
 
     /// Why the batch cannot commit as the ledger's next record, if it cannot.
@@ -128,12 +140,7 @@ impl HFilesSink {
     }
 
     /// `may_be_committed` is set from the first moment at which a failure leaves the outcome unknown.
-    fn try_commit(
-        &mut self,
-        cells: &CellBuffer,
-        commit: &Commit<'_>,
-        may_be_committed: &mut bool,
-    ) -> Result<Committed> {
+    fn try_commit(&mut self, rows: &D::Rows, commit: &Commit<'_>, may_be_committed: &mut bool) -> Result<Committed> {
         let Some((batch, began)) = self.batch.as_ref().map(|(presence, began)| (presence.owner(), *began)) else {
             return Err(Error::internal("a commit with no batch"));
         };
@@ -141,7 +148,9 @@ impl HFilesSink {
             return Ok(obstacle);
         }
         let timestamp = self.clock.now().max(self.ledger.state().timestamp + 1);
-        let counts = self.stage(batch, cells, commit, timestamp)?;
+        let mut staging = Staging { batch, timestamp, parent: &self.places.staging, folder: None };
+        let counts = self.stage(rows, &mut staging, commit)?;
+        let is_staged = staging.folder.is_some();
         let change = Change::Commit(Box::new(CommitRecord {
             batch,
             definition: commit.definition.clone(),
@@ -163,22 +172,23 @@ impl HFilesSink {
             }
         }
         let number = self.ledger.state().totals.batches;
-        self.places.publish(number, batch)?;
-        let folder = (counts.batches > 0).then(|| self.places.batch_path(number, batch));
+        if is_staged {
+            self.places.publish(number, batch)?;
+        }
         let rejects = (counts.rejected > 0).then(|| self.places.rejects_path(number, batch));
-        Ok(Committed::Yes(Receipt { counts, folder, rejects }))
+        Ok(Committed::Yes(Receipt { counts, rejects }))
     }
 }
 
-impl Sink for HFilesSink {
-    type Rows = CellBuffer;
+impl<D: Destination> Sink for FolderSink<D> {
+    type Rows = D::Rows;
 
     fn pipeline_id(&self) -> Id {
         self.ledger.state().pipeline
     }
 
     fn target(&self) -> Vec<(&'static str, String)> {
-        vec![("row_key", self.options.row_key.clone()), ("family", self.options.family.clone())]
+        self.destination.target()
     }
 
     fn definition(&self) -> Option<&Definition> {
@@ -190,17 +200,24 @@ impl Sink for HFilesSink {
     }
 
     fn owns(&self, path: &Path) -> bool {
-        self.real_out.as_ref().and_then(|out| path.strip_prefix(out).ok()).is_some_and(Places::is_own)
+        self.real_out
+            .as_ref()
+            .and_then(|out| path.strip_prefix(out).ok())
+            .is_some_and(|below| self.places.is_own(below))
     }
 
-    fn packer(&self) -> &CellPacker {
-        &self.packer
+    fn packer(&self) -> &<D::Rows as Rows>::Packer {
+        self.destination.packer()
     }
 
     fn recover(&mut self) -> Result<Positions> {
         self.ledger.refresh()?;
         self.settle_staging()?;
         Ok(self.ledger.state().positions.clone())
+    }
+
+    fn waiting_folders(&self) -> Result<Vec<PathBuf>> {
+        self.places.batches()
     }
 
     fn begin(&mut self) -> Result<Id> {
@@ -224,37 +241,13 @@ impl Sink for HFilesSink {
             .map(|stored| if let Stored::Committed { .. } = stored { Outcome::Committed } else { Outcome::Aborted }))
     }
 
-    fn commit(&mut self, cells: &CellBuffer, commit: &Commit<'_>) -> Result<Committed> {
+    fn commit(&mut self, rows: &D::Rows, commit: &Commit<'_>) -> Result<Committed> {
         let mut may_be_committed = false;
-        let committed = self.try_commit(cells, commit, &mut may_be_committed);
+        let committed = self.try_commit(rows, commit, &mut may_be_committed);
         // Only its owner commits a batch, so this needs no record in the ledger, for which a full disk has no room.
         if let Some((presence, _)) = self.batch.take().filter(|_| !may_be_committed) {
             _ = self.places.staging.remove(&presence.owner().to_string());
         }
         committed
-    }
-}
-
-impl Rows for CellBuffer {
-    type Packer = CellPacker;
-
-    fn extend(&mut self, packed: &CellPacker) -> Result<()> {
-        self.extend(&packed.rows)
-    }
-
-    fn footprint(&self) -> usize {
-        self.footprint()
-    }
-
-    fn is_nearly_full(&self) -> bool {
-        self.is_nearly_full()
-    }
-
-    fn retain(&mut self, keep: &[bool]) {
-        self.retain(|number| keep[number]);
-    }
-
-    fn prepare(&mut self) {
-        self.sort();
     }
 }

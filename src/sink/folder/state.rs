@@ -1,4 +1,4 @@
-//! What the HFiles sink keeps in its ledger.
+//! What a sink keeps in its ledger.
 
 use std::collections::BTreeMap;
 

@@ -1,12 +1,12 @@
-//! The core's warnings, passed to `logging`.
+//! The library's warnings, for a host language that has a logger of its own.
 //!
-//! They wait in a queue for a thread that has the GIL anyway. A background thread that asked for it could deadlock with
-//! one that holds it and waits for that thread to end.
+//! They wait in a queue for a thread that is in a call anyway. A background thread that called into the host instead
+//! could deadlock with one that holds the host's lock and waits for that thread to end.
 
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use parking_lot::Mutex;
-use pyo3::prelude::*;
 
 const LONGEST_QUEUE: usize = 1000;
 
@@ -24,7 +24,7 @@ impl log::Log for Queue {
 
     fn log(&self, record: &log::Record<'_>) {
         // A fork may have caught the lock held, so nobody waits for it for long.
-        if let Some(mut messages) = self.messages.try_lock_for(std::time::Duration::from_millis(10))
+        if let Some(mut messages) = self.messages.try_lock_for(Duration::from_millis(10))
             && messages.len() < LONGEST_QUEUE
         {
             messages.push(record.args().to_string());
@@ -35,24 +35,20 @@ impl log::Log for Queue {
     fn flush(&self) {}
 }
 
-/// Not done at import, since the command has a logger of its own.
-pub(crate) fn install() {
+/// Starts to keep warnings for [`take`], unless the `log` crate has a logger already. It is cheap to call again.
+#[inline]
+pub fn collect() {
     if log::max_level() == log::LevelFilter::Off && log::set_logger(&QUEUE).is_ok() {
         log::set_max_level(log::LevelFilter::Warn);
     }
 }
 
-pub(crate) fn deliver(py: Python<'_>) -> PyResult<()> {
-    if QUEUE.has_messages.load(Ordering::Acquire)
-        && let Some(mut queued) = QUEUE.messages.try_lock()
-    {
+/// The warnings since the last call.
+#[inline]
+pub fn take() -> Vec<String> {
+    let queued = QUEUE.has_messages.load(Ordering::Acquire).then(|| QUEUE.messages.try_lock()).flatten();
+    queued.map_or_else(Vec::new, |mut queued| {
         QUEUE.has_messages.store(false, Ordering::Release);
-        let messages = std::mem::take(&mut *queued);
-        drop(queued);
-        let logger = py.import("logging")?.call_method1("getLogger", ("oncewrite",))?;
-        for message in messages {
-            logger.call_method1("warning", ("%s", message))?;
-        }
-    }
-    Ok(())
+        std::mem::take(&mut *queued)
+    })
 }

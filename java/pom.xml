@@ -1,0 +1,72 @@
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>io.oncewrite</groupId>
+  <artifactId>oncewrite</artifactId>
+  <version>0.1.0</version>
+  <name>oncewrite</name>
+  <description>Makes a write happen once: claims, checkpoints, HFiles and the pipeline that joins them</description>
+  <licenses><license><name>Apache-2.0</name></license></licenses>
+
+  <properties>
+    <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <maven.compiler.release>8</maven.compiler.release>
+    <!-- Where cargo has put the native library. `make jar` builds it first. -->
+    <native.folder>${project.basedir}/../target/release</native.folder>
+  </properties>
+
+  <build>
+    <resources>
+      <resource>
+        <directory>${native.folder}</directory>
+        <includes><include>liboncewrite_jni.so</include><include>liboncewrite_jni.dylib</include></includes>
+        <targetPath>io/oncewrite/native/${os.arch}</targetPath>
+      </resource>
+      <resource><directory>src/main/resources</directory><filtering>true</filtering></resource>
+      <resource><directory>..</directory><includes><include>LICENSE</include></includes><targetPath>META-INF</targetPath></resource>
+    </resources>
+    <plugins>
+      <plugin>
+        <artifactId>maven-enforcer-plugin</artifactId>
+        <version>3.5.0</version>
+        <executions>
+          <execution>
+            <goals><goal>enforce</goal></goals>
+            <configuration>
+              <rules>
+                <requireFilesExist>
+                  <message>The native library is not built yet: run `make jar` in the folder above.</message>
+                  <files><file>${native.folder}/liboncewrite_jni.d</file></files>
+                </requireFilesExist>
+              </rules>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin><artifactId>maven-resources-plugin</artifactId><version>3.3.1</version></plugin>
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <version>3.13.0</version>
+        <configuration><compilerArgs><arg>-Xlint:all,-options</arg><arg>-Werror</arg></compilerArgs></configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <version>3.4.2</version>
+        <configuration>
+          <archive><manifestEntries><Automatic-Module-Name>io.oncewrite</Automatic-Module-Name></manifestEntries></archive>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+        <version>3.3.1</version>
+        <configuration><excludeResources>true</excludeResources></configuration>
+        <executions><execution><goals><goal>jar-no-fork</goal></goals></execution></executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+        <version>3.11.2</version>
+        <configuration><doclint>all,-missing</doclint><quiet>true</quiet></configuration>
+        <executions><execution><goals><goal>jar</goal></goals></execution></executions>
+      </plugin>
+    </plugins>
+  </build>
+</project>

@@ -1,0 +1,27 @@
+package io.oncewrite;
+
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+
+/** What an {@link HFileBuilder} published. */
+public final class Built extends Result {
+  Built(Map<String, Object> fields) {
+    super(fields);
+  }
+
+  /** For each family, in the order of their rows. */
+  public List<Path> files() {
+    return paths("files");
+  }
+
+  /** The cells in them. */
+  public long cells() {
+    return count("cells");
+  }
+
+  /** The cells that lost to a repeat. */
+  public long overwritten() {
+    return count("overwritten");
+  }
+}

@@ -1,0 +1,4 @@
+package io.oncewrite;
+
+/** The codec of an HFile's blocks. */
+public enum Compression { NONE, SNAPPY, GZ }
