@@ -35,8 +35,8 @@ lint: .venv/package .venv/group-test build/tools/bin/cbindgen jar servers
 	$(CBINDGEN) --verify
 	$(CC) -std=c99 -Wall -Wextra -Wpedantic -Werror -fsyntax-only -Iinclude include/oncewrite.h benches/bindings/*.c
 	$(CXX) -std=c++11 -Wall -Wextra -Wpedantic -Werror -fsyntax-only -x c++ include/oncewrite.h
-	$(call javac,hbase,servers/HBaseTool.java benches/baselines/HBaseWriter.java benches/bindings/StoreFilePeer.java)
-	$(call javac,peers,benches/bindings/Bench.java benches/baselines/KuduWriter.java)
+	$(call javac,hbase,servers/HBaseTool.java benches/baselines/HBaseWriter.java benches/bindings/Rounds.java benches/bindings/StoreFilePeer.java)
+	$(call javac,peers,benches/bindings/Rounds.java benches/bindings/Bench.java benches/baselines/KuduWriter.java)
 
 javac = CLASSPATH=java/target/classes servers/servers javac $(1) -Xlint:all,-path,-processing,-classfile -Werror -d build/java $(2)
 

@@ -8,7 +8,7 @@ import sys
 
 from harness import row, scratch
 
-PARTS = ["load", "large_load", "builder", "claims", "many_claims", "redis_claims"]
+PARTS = ["load", "large_load", "builder", "claims", "many_claims", "redis_claims", "bindings"]
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):

@@ -5,9 +5,7 @@ from pathlib import Path
 
 import pytest
 from redis_server import RedisServer
-
-ROOT = Path(__file__).parents[2]
-SERVERS = ROOT / "servers/servers"
+from support import ROOT, SERVERS
 
 
 class Command:

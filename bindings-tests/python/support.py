@@ -6,6 +6,8 @@ from pathlib import Path
 
 import oncewrite as ow
 
+ROOT = Path(__file__).parents[2]
+SERVERS = ROOT / "servers/servers"
 LOAD_POSITIONS = ["--out", "out", "--row-key", "{device}_{gps_time}", "--key", "device,gps_time"]
 _ESCAPES = {byte: f"\\x{byte:02X}" for byte in range(256) if not 32 <= byte < 127 or byte == 92}
 
@@ -16,7 +18,9 @@ def escape(data):
 
 
 def hfiles(folder):
-    return sorted(path for path in Path(folder).rglob("*") if path.is_file() and "_oncewrite" not in path.parts)
+    """The files below `folder`, but for those that HBase's loader passes over."""
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return sorted(path for path in files if not any(name[0] in "._" for name in path.relative_to(folder).parts))
 
 
 def cells(folder):

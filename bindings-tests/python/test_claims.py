@@ -70,10 +70,21 @@ def test_the_non_waiting_form_gives_verdicts(claims):
     [
         [42, "42", b"42", bytearray(b"42"), np.int32(42), (42,), pa.array([42], pa.uint8()), pl.Series(["42"])],
         [2**70, str(2**70)],
-        [("é", 1), pd.DataFrame({"a": ["é"], "b": [1]}, index=["x"]), ("é".encode(), "1"), pa.table({"a": ["é"], "b": [1]}), pl.DataFrame({"a": ["é"], "b": [1]})],
+        [
+            ("é", 1),
+            pd.DataFrame({"a": ["é"], "b": [1]}, index=["x"]),
+            ("é".encode(), "1"),
+            pa.table({"a": ["é"], "b": [1]}),
+            pl.DataFrame({"a": ["é"], "b": [1]}),
+        ],
         [MOMENT, pd.Timestamp(MOMENT).tz_convert("Asia/Tokyo"), pa.array([MOMENT], pa.timestamp("ms", "UTC"))],
         [dt.date(2027, 1, 2), pd.Series([dt.date(2027, 1, 2)])],
-        [uuid.UUID(int=1), pd.Series([uuid.UUID(int=1)]), str(uuid.UUID(int=1)), pa.chunked_array([[], [str(uuid.UUID(int=1))]], pa.large_string())],
+        [
+            uuid.UUID(int=1),
+            pd.Series([uuid.UUID(int=1)]),
+            str(uuid.UUID(int=1)),
+            pa.chunked_array([[], [str(uuid.UUID(int=1))]], pa.large_string()),
+        ],
     ],
 )
 def test_one_value_is_one_key_however_it_comes(spellings):
@@ -87,7 +98,10 @@ def test_one_value_is_one_key_however_it_comes(spellings):
 @pytest.mark.parametrize(
     "keys",
     [
-        *([key] for key in (None, "", 1.0, object(), (), ("a", ""), ("a", ("b",)), ["a"], "\ud800", pd.NaT, np.zeros(2))),
+        *(
+            [key]
+            for key in (None, "", 1.0, object(), (), ("a", ""), ("a", ("b",)), ["a"], "\ud800", pd.NaT, np.zeros(2))
+        ),
         *("abc", b"abc", 7, pa.array(["a", None]), pa.array([1.0]), pl.Series([None], dtype=pl.Int8)),
     ],
 )
@@ -134,7 +148,7 @@ def test_claim_rows_gives_the_fresh_rows_in_the_same_type(make):
 def test_event_times_are_numbers_in_a_unit_or_times_with_a_zone():
     claims, now = ow.Claims(":memory:", ttl="1h", time_unit="ms", on_too_old="skip"), dt.datetime.now(dt.timezone.utc)
     times = [now, now - dt.timedelta(hours=2)]
-    for number, given in enumerate([times, pa.array(times), [int(time.timestamp() * 1000) for time in times]]):
+    for number, given in enumerate([times, pa.array(times), [int(at.timestamp() * 1000) for at in times]]):
         with claims.claim_many([(number, 1), (number, 2)], event_times=given) as batch:
             assert batch.verdicts == [ow.Verdict.FRESH, ow.Verdict.TOO_OLD]
     with claims.claim_rows(pd.DataFrame({"id": [1, 2], "at": times}), key="id", event_time="at") as new:

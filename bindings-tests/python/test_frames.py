@@ -31,7 +31,9 @@ FRAMES = {
     "another zone and unit": TABLE.set_column(4, "at", TABLE["at"].cast(pa.timestamp("ns", "Asia/Tokyo"))),
     "pandas": TABLE.to_pandas(),
     "pandas with a leftover index": TABLE.to_pandas().set_axis([7, 3]),
-    "pandas with a named range as its index": TABLE.to_pandas().drop(columns="id").set_axis(pd.RangeIndex(2, 0, -1, name="id")),
+    "pandas with a named range as its index": TABLE.to_pandas()
+    .drop(columns="id")
+    .set_axis(pd.RangeIndex(2, 0, -1, name="id")),
     "polars": pl.from_arrow(TABLE),
 }
 

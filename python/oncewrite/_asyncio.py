@@ -9,7 +9,9 @@ from . import _native
 T = TypeVar("T")
 
 
-async def to_the_end(work: Callable[[], T], undo: Callable[[], object] = lambda: None, hurry: Callable[[], object] = lambda: None) -> T:
+async def to_the_end(
+    work: Callable[[], T], undo: Callable[[], object] = lambda: None, hurry: Callable[[], object] = lambda: None
+) -> T:
     """Run `work` on a thread. A thread cannot be cancelled, so a cancellation calls `hurry`, waits, and `undo`es."""
     future = asyncio.get_running_loop().run_in_executor(None, work)
     cancellation = None

@@ -68,7 +68,12 @@ class Claim(Generic[T]):
     __slots__ = ("_batch", "_claims", "_keys", "_result", "_waits")
 
     def __init__(
-        self, claims: _native.Claims, keys: Callable[[], _native.Keys], result: Callable[[_native.Batch], T], *, waits: bool = True
+        self,
+        claims: _native.Claims,
+        keys: Callable[[], _native.Keys],
+        result: Callable[[_native.Batch], T],
+        *,
+        waits: bool = True,
     ) -> None:
         self._claims, self._keys, self._result, self._waits = claims, keys, result, waits
 

@@ -39,7 +39,15 @@ class Files:
     ) -> None:
         flat = [path for some in paths for path in ([some] if isinstance(some, str | os.PathLike) else some)]
         self._json = to_json(
-            given(paths=flat, delimiter=delimiter, header=header, columns=columns, skip_lines=skip_lines, quotes=quotes, encoding=encoding)
+            given(
+                paths=flat,
+                delimiter=delimiter,
+                header=header,
+                columns=columns,
+                skip_lines=skip_lines,
+                quotes=quotes,
+                encoding=encoding,
+            )
         )
 
 
@@ -50,7 +58,9 @@ class Rows:
     """
 
     def __init__(self, rows: Iterable[Any], *, columns: Iterable[str] | None = None) -> None:
-        if isinstance(rows, str | bytes | os.PathLike | Mapping) or not (isinstance(rows, Iterable) or _is_cursor(rows)):
+        if isinstance(rows, str | bytes | os.PathLike | Mapping) or not (
+            isinstance(rows, Iterable) or _is_cursor(rows)
+        ):
             raise UsageError(f"the source must be Files, a table, a cursor or an iterable, not {type(rows).__name__}")
         self._rows, self._columns = rows, None if columns is None else list(columns)
 
@@ -183,7 +193,9 @@ class Pipeline:
         source = self._source
         files = source._json if isinstance(source, Files) else None
         rows = source._open() if isinstance(source, Rows) else None
-        return Report(**_native.run_pipeline(self._json, files, source, rows, None if self._function is None else self._deliver))
+        return Report(
+            **_native.run_pipeline(self._json, files, source, rows, None if self._function is None else self._deliver)
+        )
 
     def _deliver(self, rows: list[dict[str, Any]], id: str, offsets: dict[tuple[str, int], int]) -> None:
         assert self._function is not None

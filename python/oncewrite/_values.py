@@ -38,7 +38,11 @@ def simplified(value: object) -> tuple[int, str] | tuple[int, int, bool] | float
         case datetime():
             is_utc = value.utcoffset() is not None
             elapsed = value - datetime(1970, 1, 1, tzinfo=timezone.utc if is_utc else None)
-            return elapsed // timedelta(seconds=1), elapsed.microseconds * 1000 + getattr(value, "nanosecond", 0), is_utc
+            return (
+                elapsed // timedelta(seconds=1),
+                elapsed.microseconds * 1000 + getattr(value, "nanosecond", 0),
+                is_utc,
+            )
         case date():
             return _DATE, value.isoformat()
         case UUID() | time() | timedelta():

@@ -24,8 +24,8 @@ final class NativeLibrary {
       if (bundled == null) {
         throw new UnsatisfiedLinkError("the oncewrite jar has no " + resource + "; oncewrite.library can name one");
       }
-      // A file can be loaded by only one class loader, so each gets its own copy, in a folder that only its user can write
-          .
+      // A file can be loaded by only one class loader, so each gets its own copy,
+      // in a folder that only its user can write.
       Path copy = Files.createTempDirectory(folder, "oncewrite").resolve(name).toAbsolutePath();
       try {
         Files.copy(bundled, copy);
