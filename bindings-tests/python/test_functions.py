@@ -56,6 +56,7 @@ def test_what_is_no_source_is_refused(source, tmp_path):
         delivered(source, tmp_path)
 
 
+@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
 def test_an_exception_from_either_side_is_raised_as_it_is_and_commits_nothing(tmp_path):
     def broken_source():
         yield {"id": 1}

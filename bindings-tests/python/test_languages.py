@@ -165,6 +165,18 @@ def test_an_example_service_writes_each_event_once(name, prefix, tmp_path):
     assert (tmp_path / "positions.log").read_text() == "a,1,x\nb,1,y\nb,2,z\n"
 
 
+@pytest.mark.parametrize("page", ["README.md", "docs/c.md", "docs/java.md"])
+def test_the_manuals_programs_run(page, prefix, positions, tmp_path):
+    programs = re.findall(r"```(c|java)\n(.*?)```", (ROOT / page).read_text(), re.S)
+    assert programs
+    for language, text in programs:
+        (folder := tmp_path / language).mkdir()
+        shutil.copy(positions, folder)
+        (source := folder / f"program.{language}").write_text(text)
+        command = [compile_c(prefix, source, folder / "program")] if language == "c" else ["java", "-cp", JAR, source]
+        assert "writ" in run(*command, cwd=folder)
+
+
 def test_the_mapreduce_example_is_not_fooled_by_a_reused_text(tmp_path):
     shutil.copytree(ROOT / "examples/mapreduce", tmp_path / "example")
     (tmp_path / "in.txt").write_text("a-long-row-key|with a long value|and more\nb|short\nb|repeat\n")

@@ -22,10 +22,17 @@ final class JdbcRows extends Rows {
     types = new int[columns.getColumnCount()];
     for (int i = 0; i < types.length; i++) {
       labels.add(columns.getColumnLabel(i + 1));
-      boolean hasZone = "timestamptz".equals(columns.getColumnTypeName(i
-          + 1)); // PostgreSQL's driver calls it a TIMESTAMP
-      types[i] = hasZone ? Types.TIMESTAMP_WITH_TIMEZONE : columns.getColumnType(i + 1);
+      types[i] = type(columns, i + 1);
     }
+  }
+
+  /** PostgreSQL's driver calls a time with a zone a TIMESTAMP, and MySQL's call a year a DATE. */
+  private static int type(ResultSetMetaData columns, int column) throws SQLException {
+    String name = columns.getColumnTypeName(column);
+    if ("timestamptz".equals(name)) {
+      return Types.TIMESTAMP_WITH_TIMEZONE;
+    }
+    return "YEAR".equals(name) ? Types.SMALLINT : columns.getColumnType(column);
   }
 
   @Override
@@ -41,7 +48,10 @@ final class JdbcRows extends Rows {
   /** Times are taken as {@code java.time} ones, since the older classes depend on the zone of the JVM. */
   private Object value(int column, int type) throws SQLException {
     switch (type) {
-      case Types.TINYINT: case Types.SMALLINT: case Types.INTEGER: case Types.BIGINT:
+      case Types.SMALLINT:
+        int number = result.getInt(column);
+        return result.wasNull() ? null : number;
+      case Types.TINYINT: case Types.INTEGER: case Types.BIGINT:
       case Types.REAL: case Types.FLOAT: case Types.DOUBLE: case Types.DECIMAL: case Types.NUMERIC:
         return result.getObject(column);
       case Types.BINARY: case Types.VARBINARY: case Types.LONGVARBINARY: case Types.BLOB:
