@@ -2,27 +2,47 @@
 
 use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, sync_channel};
+use std::thread::JoinHandle;
 
 use crate::error::catch_panic;
+use crate::process::Owned;
 use crate::{Error, Result};
 
 /// A thread for each core.
-pub(crate) struct Workers(rayon::ThreadPool);
+pub(crate) struct Workers {
+    /// Dropped first, which tells the threads to end.
+    pool: rayon::ThreadPool,
+    _threads: Owned<Joined>,
+}
+
+struct Joined(Vec<JoinHandle<()>>);
+
+impl Drop for Joined {
+    fn drop(&mut self) {
+        self.0.drain(..).for_each(|thread| drop(thread.join()));
+    }
+}
 
 impl Workers {
     pub(crate) fn start() -> Result<Self> {
-        let pool = rayon::ThreadPoolBuilder::new().thread_name(|number| format!("oncewrite-{number}")).build();
-        pool.map(Self).map_err(|cause| Error::storage(format!("cannot start threads: {cause}")))
+        let mut threads = Joined(Vec::new());
+        let spawn = |worker: rayon::ThreadBuilder| {
+            let thread = std::thread::Builder::new().name(format!("oncewrite-{}", worker.index()));
+            thread.spawn(|| worker.run()).map(|thread| threads.0.push(thread))
+        };
+        let pool = rayon::ThreadPoolBuilder::new().spawn_handler(spawn).build();
+        let pool = pool.map_err(|cause| Error::storage(format!("cannot start threads: {cause}")))?;
+        Ok(Self { pool, _threads: Owned::new(threads) })
     }
 
     /// Runs `work`, whose parallel iterators use these threads.
     pub(crate) fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        self.0.install(work)
+        self.pool.install(work)
     }
 
     /// Runs `there` on these threads while the calling thread runs `here`.
     pub(crate) fn beside<T>(&self, there: impl FnOnce() + Send, here: impl FnOnce() -> T) -> T {
-        self.0.in_place_scope(|scope| {
+        self.pool.in_place_scope(|scope| {
             scope.spawn(|_| there());
             here()
         })
@@ -30,7 +50,7 @@ impl Workers {
 
     /// How many items [`Self::map_in_order`] has under way at most.
     pub(crate) fn window(&self) -> usize {
-        2 * self.0.current_num_threads() + 2
+        2 * self.pool.current_num_threads() + 2
     }
 
     /// Applies `work` to each item in parallel. The calling thread pulls the items and gets the results, in order.
@@ -42,7 +62,7 @@ impl Workers {
     ) -> Result<()> {
         let mut finish = |result: Receiver<Result<O>>| done(result.recv().map_err(Error::internal)??);
         let work = &work;
-        self.0.in_place_scope_fifo(|scope| {
+        self.pool.in_place_scope_fifo(|scope| {
             let mut under_way = VecDeque::new();
             for item in items {
                 let item = item?;

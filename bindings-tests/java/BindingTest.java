@@ -238,6 +238,14 @@ class BindingTest {
       assertEquals(asList("5", "0.1", "1.50", "2027-01-02", "9999-12-31T03:04:05.678", "raw", "é😀", "2027", "-100:00:01",
           "0000-00-00"), cells);
 
+      TimeZone.setDefault(TimeZone.getTimeZone("America/New_York"));
+      String skipped = "select timestamp '2024-03-10 02:30:00' as id union select timestamp '2024-03-10 03:30:00'";
+      assertEquals(2, pipeline.run(Rows.of(sql.executeQuery(skipped))).written());
+
+      Rows misnamed = Rows.of(sql.executeQuery("select 1 as idd"));
+      assertThrows(InputException.class, () -> pipeline.run(misnamed));
+      assertThrows(UsageException.class, () -> pipeline.run(misnamed));
+
       // This result is several times the heap that the tests run with.
       sql.setFetchSize(1000);
       ResultSet large = sql.executeQuery("select seq % 90000 as id, repeat('x', 2000) as v from seq_1_to_100000");

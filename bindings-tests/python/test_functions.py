@@ -5,6 +5,7 @@ import datetime as dt
 import json
 import sqlite3
 import threading
+from concurrent.futures import Future
 from decimal import Decimal
 from pathlib import Path
 
@@ -49,7 +50,7 @@ def test_rows_may_differ_and_one_with_no_key_is_rejected(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "source", ["in.csv", {"id": [1]}, 7, [(1,)], [{"id": object()}], ow.Rows(["ab"], columns="id")]
+    "source", ["in.csv", {"id": [1]}, 7, [(1,)], [{"id": object()}], ow.Rows([{1}], columns=["id"])]
 )
 def test_what_is_no_source_is_refused(source, tmp_path):
     with pytest.raises(ow.UsageError):
@@ -72,6 +73,27 @@ def test_an_exception_from_either_side_is_raised_as_it_is_and_commits_nothing(tm
     with pytest.raises(ow.UsageError, match="async"):
         delivered([{"id": 1}], tmp_path, sink=not_yet)
     assert delivered([{"id": 1}], tmp_path) == [{"id": 1}]
+
+
+def test_a_sink_that_has_not_written_yet_is_refused(tmp_path):
+    for sink in (lambda batch: map(print, batch), lambda batch: Future()):
+        with pytest.raises(ow.UsageError, match="before it returns"):
+            delivered([{"id": 1}], tmp_path, sink=sink)
+
+
+def test_rows_that_a_failed_run_took_are_not_passed_over_by_the_next(tmp_path):
+    pipeline = ow.Pipeline(iter([{"id": 1}]), key="id", ttl="1h", state=tmp_path, sink=lambda batch: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        pipeline.run()
+    with pytest.raises(ow.UsageError, match="feed them again"):
+        pipeline.run()
+
+
+def test_a_misspelt_key_or_a_cursor_with_no_query_is_an_error(tmp_path):
+    with pytest.raises(ow.InputError, match="idd"):
+        delivered([{"id": 1}], tmp_path, key="idd")
+    with pytest.raises(ow.UsageError, match="execute"):
+        delivered(sqlite3.connect(":memory:").cursor(), tmp_path)
 
 
 def test_a_cursor_and_a_function_are_used_on_the_calling_thread(tmp_path):

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import threading
 import time
 import traceback
@@ -212,11 +213,22 @@ def test_tls_verifies_the_server_and_presents_a_certificate(tmp_path):
     certify("leaf", "-CA", "ca.pem", "-CAkey", "ca.key", *leaf)
     ca, certificate, key, port = tmp_path / "ca.pem", tmp_path / "leaf.pem", tmp_path / "leaf.key", str(free_port())
     tls = ["--tls-port", port, "--tls-cert-file", certificate, "--tls-key-file", key, "--tls-ca-cert-file", ca]
-    with RedisServer(tmp_path, *tls):
+    with RedisServer(tmp_path, *tls) as server:
         url = f"rediss://127.0.0.1:{port}?ssl_certfile={certificate}&ssl_keyfile={key}"
         assert sum(claim_all(ow.Claims(f"{url}&ssl_ca_certs={ca}", ttl="1h"), range(40_000))) == 40_000
         with pytest.raises(ow.StorageError, match="certificate"):
             ow.Claims(url, ttl="1h")
+
+        # Python ignores SIGPIPE, but a C program dies of it.
+        program = f"""
+import signal, time, redis, oncewrite
+signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+claims = oncewrite.Claims("{url}&ssl_ca_certs={ca}", ttl="1h")
+redis.from_url("{server.url}").client_kill_filter(_type="normal")
+time.sleep(0.2)
+assert all(claims.set_nx_many(range(-20_000, 0)))
+"""
+        subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_a_cluster_serves_through_a_slot_move(start_servers):

@@ -30,7 +30,7 @@ pub struct ow_cell {
 }
 
 fn unfinished<T>(builder: Option<T>) -> Result<T> {
-    builder.ok_or_else(|| Error::usage("this builder was finished"))
+    builder.ok_or_else(|| Error::usage("this builder was finished, or failed to finish"))
 }
 
 /// Makes a builder, such as with `{"out": "out", "compression": "snappy"}`.

@@ -5,6 +5,8 @@ from __future__ import annotations
 import itertools
 import os
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple, cast
 
 from . import _native
@@ -62,7 +64,18 @@ class Rows:
             isinstance(rows, Iterable) or _is_cursor(rows)
         ):
             raise UsageError(f"the source must be Files, a table, a cursor or an iterable, not {type(rows).__name__}")
+        if isinstance(columns, str):
+            raise UsageError("`columns` must be a list of names, not a str")
         self._rows, self._columns = rows, None if columns is None else list(columns)
+        self._is_partly_read = False
+
+    @contextmanager
+    def _reading(self) -> Iterator[tuple[Iterator[Any], list[str] | None]]:
+        if self._is_partly_read:
+            raise UsageError("a failed run took rows that it did not commit: feed them again, to a new Pipeline")
+        self._is_partly_read = isinstance(self._rows, Iterator) or _is_cursor(self._rows)
+        yield self._open()
+        self._is_partly_read = False
 
     def _open(self) -> tuple[Iterator[Any], list[str] | None]:
         rows: Any = self._rows
@@ -70,8 +83,10 @@ class Rows:
             return iter(rows), self._columns
         # A cursor on the server may know its columns only once it has fetched.
         first = rows.fetchmany(_FETCH_SIZE)
+        if rows.description is None:
+            raise UsageError("the cursor has no result: execute a query first")
         rest = itertools.takewhile(len, map(rows.fetchmany, itertools.repeat(_FETCH_SIZE)))
-        names = self._columns or [column[0] for column in rows.description or ()]
+        names = self._columns or [column[0] for column in rows.description]
         return itertools.chain(first, itertools.chain.from_iterable(rest) if first else ()), names
 
 
@@ -192,16 +207,15 @@ class Pipeline:
         """Read the source to its end. After a failure the committed batches stay, and another run does the rest."""
         source = self._source
         files = source._json if isinstance(source, Files) else None
-        rows = source._open() if isinstance(source, Rows) else None
-        return Report(
-            **_native.run_pipeline(self._json, files, source, rows, None if self._function is None else self._deliver)
-        )
+        deliver = None if self._function is None else self._deliver
+        with source._reading() if isinstance(source, Rows) else nullcontext() as rows:
+            return Report(**_native.run_pipeline(self._json, files, source, rows, deliver))
 
     def _deliver(self, rows: list[dict[str, Any]], id: str, offsets: dict[tuple[str, int], int]) -> None:
         assert self._function is not None
         result = self._function(Delivery(rows, id, offsets))
-        if isinstance(result, Awaitable | Generator | AsyncGenerator):
-            raise UsageError("the sink must write before it returns, so it cannot be async or a generator")
+        if isinstance(result, Awaitable | Generator | AsyncGenerator | Future | map):
+            raise UsageError("the sink must write before it returns, so it cannot be async, lazy or return a future")
 
 
 def status(out: Path) -> dict[str, Any]:

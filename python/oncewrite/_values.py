@@ -45,6 +45,8 @@ def simplified(value: object) -> tuple[int, str] | tuple[int, int, bool] | float
             )
         case date():
             return _DATE, value.isoformat()
+        case time() if value.microsecond and not value.microsecond % 1000:
+            return _TEXT, value.isoformat("milliseconds")
         case UUID() | time() | timedelta():
             return _TEXT, str(value)
         case Decimal():

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use oncewrite::{Delivery, Input, NextRow, Pipeline, Row, Status};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyIterator, PyList, PyMapping, PyString, PyTuple};
+use pyo3::types::{PyDict, PyIterator, PyList, PyMapping, PySet, PyString, PyTuple};
 
 use crate::arrow;
 use crate::call::{detached, raise, with_callbacks};
@@ -65,8 +65,8 @@ impl Feed {
         match (own_names, &self.names, &self.given_names) {
             (Some(own), Names::Own(former), _) if own.eq(former)? => {}
             (Some(own), ..) => {
-                row.set_columns(extract::<Vec<String>>(&own, "each key of a row", "a str")?.into_iter())
-                    .map_err(raise)?;
+                let names = own.try_iter()?.map(|name| extract::<String>(&name?, "each key of a row", "a str"));
+                row.set_columns(names.collect::<PyResult<Vec<_>>>()?.into_iter()).map_err(raise)?;
                 self.names = Names::Own(own.unbind());
             }
             (None, Names::Given, _) => {}
@@ -76,7 +76,10 @@ impl Feed {
             }
             (None, _, None) => return Err(wrong_type("without `columns`, a row", "a dict or a named tuple", &values)),
         }
-        let each = values.try_iter().ok().filter(|_| matches!(bytes_of(&values), Ok(None)));
+        let each = values
+            .try_iter()
+            .ok()
+            .filter(|_| matches!(bytes_of(&values), Ok(None)) && !values.is_instance_of::<PySet>());
         let mut each = each.ok_or_else(|| wrong_type("a row", "a dict or a sequence of values", &values))?;
         each.try_for_each(|value| row.push(Converted::of(&value?)?.field()).map_err(raise)).map(|()| true)
     }

@@ -7,9 +7,8 @@ use crate::claim::{Claimant, Holder, Request, Standing, Tenure};
 use crate::clock::{self, Clock, Millis};
 use crate::sink::{Outcome, Sink};
 
-/// The time that a batch has from its claim to its commit: this much, and a second for so many bytes. It only keeps
+/// A batch has the sink's allowance from its claim to its commit, and a second more for so many bytes. That only keeps
 /// live runs from aborting each other; one that has died is aborted at once.
-const LEAST_ALLOWANCE: Duration = Duration::from_secs(30);
 const BYTES_PER_SECOND: usize = 5 << 20;
 
 pub(super) struct BatchClaimant<'a, S> {
@@ -22,7 +21,7 @@ pub(super) struct BatchClaimant<'a, S> {
 
 impl<'a, S: Sink> BatchClaimant<'a, S> {
     pub(super) fn new(sink: &'a mut S, clock: &'a dyn Clock, footprint: usize) -> Self {
-        let allowance = LEAST_ALLOWANCE + Duration::from_secs((footprint / BYTES_PER_SECOND) as u64);
+        let allowance = sink.allowance() + Duration::from_secs((footprint / BYTES_PER_SECOND) as u64);
         Self { sink, clock, since: clock.now(), allowance, tenure: None }
     }
 

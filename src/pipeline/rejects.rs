@@ -36,6 +36,14 @@ impl RejectLimit {
         }
     }
 
+    /// Fails if this is all that a source with no files had, and none of it was good.
+    pub(super) fn check_rows(&self, good: usize, rejects: &[Reject]) -> Result<()> {
+        match rejects.first().filter(|_| good == 0 && self.given.is_none()) {
+            Some(first) => Err(stop("every row was rejected", &describe(first))),
+            None => Ok(()),
+        }
+    }
+
     /// Fails if a run that has rejected this many of the records it read must not commit `batch`.
     pub(super) fn check_run(&self, rejected: u64, read: u64, batch: &[Reject]) -> Result<()> {
         let is_over = |percent: f64| rejected as f64 * 100.0 > percent * read as f64;

@@ -142,6 +142,9 @@ impl<S: Sink> Run<'_, S> {
                 return Ok(());
             }
             let so_far = self.report.counts;
+            if is_last && so_far.read == 0 && batch.positions.is_empty() {
+                self.limit.check_rows(batch.records, &batch.rejects)?;
+            }
             self.limit.check_run(
                 so_far.rejected + batch.rejects.len() as u64,
                 so_far.read + batch.read(),

@@ -1,5 +1,7 @@
 //! The caller's own function as a destination. Its batch is committed once it has returned.
 
+use std::time::Duration;
+
 use super::folder::{Destination, Staging};
 use super::{Commit, Counts, Rows};
 use crate::record::{Row, Table};
@@ -44,6 +46,9 @@ impl<'a> Function<'a> {
 
 impl Destination for Function<'_> {
     type Rows = Table;
+
+    /// An abort cannot undo what the function wrote, so a slow one is waited for.
+    const ALLOWANCE: Duration = Duration::from_secs(3600);
 
     fn target(&self) -> Vec<(&'static str, String)> {
         vec![("sink", "function".into())]

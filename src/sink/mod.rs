@@ -7,6 +7,7 @@ mod function;
 mod hfiles;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 pub(crate) use definition::Definition;
 pub(crate) use function::Function;
@@ -29,6 +30,9 @@ pub(crate) trait Sink {
 
     /// The options that decide where a record lands, by name. No later run may change them.
     fn target(&self) -> Vec<(&'static str, String)>;
+
+    /// How long other runs let a small batch take from its claim to its commit, while its owner lives.
+    fn allowance(&self) -> Duration;
 
     /// What the first commit fixed, if there was one.
     fn definition(&self) -> Option<&Definition>;

@@ -42,7 +42,7 @@ impl NextRow {
     /// Moves the values into `table`, under columns that have their kinds. Returns why it cannot be a record, if so.
     fn move_to(&mut self, table: &mut Table) -> Result<Option<String>> {
         let columns =
-            self.columns.as_mut().ok_or_else(|| Error::usage("the rows' columns were never named: pass `columns`"))?;
+            self.columns.as_mut().ok_or_else(|| Error::usage("the columns must be named before the first row"))?;
         let values = self.fields.iter().map(|field| field.as_ref().map(|(_, range)| &self.text[range.clone()]));
         let (found, wanted) = (self.fields.len(), columns.as_slice().len());
         let problem = (found != wanted).then(|| format!("it has {found} values, and there are {wanted} columns"));

@@ -10,6 +10,7 @@ use redis::{
 };
 
 use super::address::{Address, Node};
+use super::sigpipe::Shield;
 use crate::Error;
 
 /// Replies that mean "not now" or "not here any more".
@@ -82,6 +83,11 @@ impl Pool {
         Self { address, allow_eviction, idle: Mutex::default() }
     }
 
+    /// To be held while a connection is used.
+    pub(super) fn shield(&self) -> Option<Shield> {
+        self.address.tls.as_ref().and_then(|_| Shield::raise())
+    }
+
     /// A connection to a server that holds claims.
     pub(super) fn take(&self, node: &Node, timeout: Duration) -> Result<Link, Failure> {
         self.take_or_connect(node, &self.address.login, timeout, |connection| self.check(node, connection))
@@ -117,6 +123,7 @@ impl Pool {
         mut connection: Link,
         work: impl FnOnce(&mut Connection) -> RedisResult<T>,
     ) -> Result<T, Failure> {
+        let _shield = self.shield();
         let outcome = work(&mut connection.connection).map_err(|cause| Failure::of(node, &cause));
         if outcome.is_ok() {
             self.give_back(node, connection)
@@ -133,6 +140,7 @@ impl Pool {
         timeout: Duration,
         check: impl FnOnce(&mut Connection) -> Result<(), Failure>,
     ) -> Result<Link, Failure> {
+        let _shield = self.shield();
         let failed = |cause| Failure::of(node, &cause);
         let idle = self.idle.lock().get_mut(node).and_then(Vec::pop);
         let is_new = idle.is_none();

@@ -7,6 +7,7 @@ mod address;
 mod commands;
 mod connection;
 mod servers;
+mod sigpipe;
 mod topology;
 mod value;
 

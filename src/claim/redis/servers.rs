@@ -154,6 +154,7 @@ impl Servers {
             shares[place].push(command);
         }
         let shares = nodes.iter().zip(shares).filter(|(_, share)| !share.is_empty());
+        let _shield = self.pool.shield();
         let sent: Vec<_> = shares.map(|(node, share)| (node, self.send(node, commands, &share, wait), share)).collect();
         let mut round = Round::default();
         for (node, connection, share) in sent {

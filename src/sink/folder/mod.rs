@@ -29,6 +29,9 @@ const CLOCK_MARGIN: Duration = Duration::from_secs(86_400);
 pub(crate) trait Destination {
     type Rows: Rows;
 
+    /// See [`Sink::allowance`].
+    const ALLOWANCE: Duration = Duration::from_secs(30);
+
     /// See [`Sink::target`].
     fn target(&self) -> Vec<(&'static str, String)>;
 
@@ -189,6 +192,10 @@ impl<D: Destination> Sink for FolderSink<D> {
 
     fn target(&self) -> Vec<(&'static str, String)> {
         self.destination.target()
+    }
+
+    fn allowance(&self) -> Duration {
+        D::ALLOWANCE
     }
 
     fn definition(&self) -> Option<&Definition> {

@@ -24,7 +24,7 @@ natives! {
 }
 
 fn finished() -> Error {
-    Error::usage("this builder was finished")
+    Error::usage("this builder was finished, or failed to finish")
 }
 
 fn new(_: &Call<'_, '_>, _: Handle, mut request: Reader<'_>) -> Result<Vec<u8>> {

@@ -53,8 +53,8 @@ public abstract class CellWriter {
   /** Adds a cell from parts of arrays. For Hadoop's {@code Text}, a part is {@code getBytes(), 0, getLength()}. */
   public final void put(byte[] row, int rowOffset, int rowLength, String family, String qualifier,
       byte[] value, int valueOffset, int valueLength) {
-    put(ByteBuffer.wrap(row, rowOffset, rowLength), family, qualifier, ByteBuffer.wrap(value, valueOffset, valueLength))
-        ;
+    ByteBuffer rowPart = ByteBuffer.wrap(row, rowOffset, rowLength);
+    put(rowPart, family, qualifier, ByteBuffer.wrap(value, valueOffset, valueLength));
   }
 
   void add(Object row, Object family, Object qualifier, Object value, long timestamp) {

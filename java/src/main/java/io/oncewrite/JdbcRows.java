@@ -4,17 +4,26 @@ import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.sql.Types;
+import java.time.DateTimeException;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.OffsetDateTime;
+import java.time.ZoneOffset;
 import java.util.ArrayList;
+import java.util.Calendar;
+import java.util.GregorianCalendar;
 import java.util.List;
+import java.util.TimeZone;
 
 /** A query's result as rows. */
 final class JdbcRows extends Rows {
+  /** Before it, a Calendar counts days in another way than java.time. */
+  private static final int FIRST_GREGORIAN_YEAR = 1583;
+
   private final ResultSet result;
   private final List<String> labels = new ArrayList<>();
   private final int[] types;
+  private final Calendar utc = new GregorianCalendar(TimeZone.getTimeZone("UTC"));
 
   JdbcRows(ResultSet result) throws SQLException {
     this.result = result;
@@ -45,7 +54,6 @@ final class JdbcRows extends Rows {
     }
   }
 
-  /** Times are taken as {@code java.time} ones, since the older classes depend on the zone of the JVM. */
   private Object value(int column, int type) throws SQLException {
     switch (type) {
       case Types.SMALLINT:
@@ -59,9 +67,8 @@ final class JdbcRows extends Rows {
       case Types.BIT: case Types.BOOLEAN:
         return truthOrNumber(column);
       case Types.DATE:
-        return orText(result.getObject(column, LocalDate.class), column);
       case Types.TIMESTAMP:
-        return orText(result.getObject(column, LocalDateTime.class), column);
+        return timeOrText(column, type);
       case Types.TIMESTAMP_WITH_TIMEZONE:
         return result.getObject(column, OffsetDateTime.class);
       default:
@@ -76,7 +83,19 @@ final class JdbcRows extends Rows {
   }
 
   /** MySQL's zero date has no object, and is no null either. */
-  private Object orText(Object time, int column) throws SQLException {
-    return time != null ? time : result.getString(column);
+  private Object timeOrText(int column, int type) throws SQLException {
+    try {
+      Object time = type == Types.DATE ? result.getObject(column, LocalDate.class) : localTime(column);
+      return time != null ? time : result.getString(column);
+    } catch (DateTimeException e) {
+      throw new InputException("column " + labels.get(column - 1) + " holds no real date: " + e.getMessage());
+    }
+  }
+
+  /** Unless it is given a calendar, MariaDB's driver moves a time that the JVM's zone skips when summer time starts. */
+  private LocalDateTime localTime(int column) throws SQLException {
+    LocalDateTime time = result.getObject(column, LocalDateTime.class);
+    return time == null || time.getYear() < FIRST_GREGORIAN_YEAR ? time
+        : LocalDateTime.ofInstant(result.getTimestamp(column, utc).toInstant(), ZoneOffset.UTC);
   }
 }

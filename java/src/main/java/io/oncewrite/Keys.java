@@ -23,6 +23,16 @@ public final class Keys {
     return of(Arrays.asList(items));
   }
 
+  /** One key, which is some bytes of an array. */
+  public static Keys of(byte[] bytes, int offset, int length) {
+    return new Keys().add(bytes, offset, length);
+  }
+
+  /** Adds a letter, and not its number. */
+  public Keys add(char key) {
+    return addAny(key);
+  }
+
   /** Adds text. */
   public Keys add(String key) {
     return addAny(key);

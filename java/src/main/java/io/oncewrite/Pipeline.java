@@ -53,8 +53,14 @@ public final class Pipeline {
 
   /** Reads rows to their end. It needs a TTL. */
   public Report run(Rows rows) {
+    if (rows.isPartlyRead) {
+      throw new UsageException("a failed run took rows that it did not commit: feed them again, as new Rows");
+    }
     rows.lastNames = null;
-    return new Run(rows).complete(null);
+    rows.isPartlyRead = true;
+    Report report = new Run(rows).complete(null);
+    rows.isPartlyRead = false;
+    return report;
   }
 
   /** Answers the native library, and carries what a callback throws past it. */

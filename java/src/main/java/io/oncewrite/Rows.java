@@ -15,6 +15,8 @@ import java.util.Map;
 public abstract class Rows {
   /** The names that the present run has been sent. */
   List<String> lastNames;
+  /** A run has started on them, and has not ended well. */
+  boolean isPartlyRead;
 
   Rows() {}
 

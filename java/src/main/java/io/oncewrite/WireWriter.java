@@ -3,6 +3,7 @@ package io.oncewrite;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.CharBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.nio.charset.StandardCharsets;
@@ -20,12 +21,15 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.UUID;
 
 /** A request to the native library. Numbers are little-endian, and bytes follow their length. */
 final class WireWriter {
+  private static final int LARGEST = Integer.MAX_VALUE - 16;
+
   private byte[] bytes = new byte[64];
+  /** A view of the same bytes. */
+  private ByteBuffer numbers = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
   private int size;
 
   int size() {
@@ -51,19 +55,17 @@ final class WireWriter {
   }
 
   WireWriter int32(int number) {
-    reserve(4);
-    byte[] out = bytes;
-    int at = size;
-    out[at + 3] = (byte) (number >> 24);
-    out[at + 2] = (byte) (number >> 16);
-    out[at + 1] = (byte) (number >> 8);
-    out[at] = (byte) number;
-    size = at + 4;
+    reserve(Integer.BYTES);
+    numbers.putInt(size, number);
+    size += Integer.BYTES;
     return this;
   }
 
   WireWriter int64(long number) {
-    return int32((int) number).int32((int) (number >> 32));
+    reserve(Long.BYTES);
+    numbers.putLong(size, number);
+    size += Long.BYTES;
+    return this;
   }
 
   /** Adds bytes without their length. */
@@ -80,13 +82,20 @@ final class WireWriter {
   /** Adds a String, a byte[] or a ByteBuffer. */
   WireWriter bytes(Object source) {
     if (source instanceof byte[]) {
-      byte[] array = (byte[]) source;
-      return int32(array.length).raw(array, 0, array.length);
+      return array((byte[]) source);
     }
-    if (source instanceof String) {
-      return text((String) source);
-    }
-    ByteBuffer buffer = ((ByteBuffer) Objects.requireNonNull(source)).duplicate();
+    return source instanceof String ? text((String) source) : buffer(((ByteBuffer) source).duplicate());
+  }
+
+  private WireWriter array(byte[] array) {
+    reserve((long) Integer.BYTES + array.length);
+    numbers.putInt(size, array.length);
+    System.arraycopy(array, 0, bytes, size + Integer.BYTES, array.length);
+    size += Integer.BYTES + array.length;
+    return this;
+  }
+
+  private WireWriter buffer(ByteBuffer buffer) {
     int length = buffer.remaining();
     int32(length).reserve(length);
     buffer.get(bytes, size, length);
@@ -124,8 +133,7 @@ final class WireWriter {
       return int8(Tag.NULL);
     } else if (value instanceof byte[] || value instanceof ByteBuffer) {
       return int8(Tag.BYTES).bytes(value);
-    } else if (value instanceof CharSequence || value instanceof Character || value instanceof UUID
-        || value instanceof LocalTime) {
+    } else if (value instanceof CharSequence || value instanceof Character || value instanceof UUID) {
       return int8(Tag.TEXT).text(value.toString());
     } else if (value instanceof Long || value instanceof Integer || value instanceof Short || value instanceof Byte) {
       return int8(Tag.LONG).int64(((Number) value).longValue());
@@ -141,12 +149,15 @@ final class WireWriter {
       return int8(Tag.DECIMAL_TEXT).text(((BigDecimal) value).toPlainString());
     } else if (value instanceof LocalDate) {
       return int8(Tag.DATE_TEXT).text(value.toString());
+    } else if (value instanceof LocalTime) {
+      // Its own text leaves out zero seconds.
+      return int8(Tag.TEXT).text(value + (value.toString().length() == "00:00".length() ? ":00" : ""));
     } else if (value instanceof LocalDateTime) {
       return time(((LocalDateTime) value).toInstant(ZoneOffset.UTC), Tag.FALSE);
     } else if (value instanceof Instant || value instanceof OffsetDateTime || value instanceof ZonedDateTime) {
       return time(Instant.from((TemporalAccessor) value), Tag.TRUE);
     }
-    throw new UsageException("a value of " + value.getClass() + " has no text");
+    throw new UsageException("a value of " + value.getClass() + " has no text: use text, bytes, a number or java.time");
   }
 
   private WireWriter time(Instant time, byte isUtc) {
@@ -178,13 +189,17 @@ final class WireWriter {
     return this;
   }
 
-  private void reserve(int more) {
+  private void reserve(long more) {
     if (more > bytes.length - size) {
-      long needed = (long) size + more;
-      if (needed > Integer.MAX_VALUE - 16) {
-        throw new UsageException("one call takes at most 2 GiB");
-      }
-      bytes = Arrays.copyOf(bytes, (int) Math.min(Integer.MAX_VALUE - 16, Math.max(needed, 4L * bytes.length)));
+      grow(size + more);
     }
+  }
+
+  private void grow(long needed) {
+    if (needed > LARGEST) {
+      throw new UsageException("one call takes at most 2 GiB");
+    }
+    bytes = Arrays.copyOf(bytes, (int) Math.min(LARGEST, Math.max(needed, 4L * bytes.length)));
+    numbers = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
   }
 }
