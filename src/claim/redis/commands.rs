@@ -1,5 +1,7 @@
 //! Commands packed side by side, ready for the wire. The crate's pipeline would allocate several times for each.
 
+use std::ops::Range;
+
 use crc16::{State, XMODEM};
 
 pub(super) const SLOTS: usize = 16_384;
@@ -9,11 +11,13 @@ pub(super) struct Commands {
     /// Where each command starts, and the slot of its keys.
     starts: Vec<(usize, u16)>,
     needs_slots: bool,
+    /// Where the word of the latest key is.
+    last_key: Range<usize>,
 }
 
 impl Commands {
     pub(super) fn new(needs_slots: bool) -> Self {
-        Self { bytes: Vec::new(), starts: Vec::new(), needs_slots }
+        Self { bytes: Vec::new(), starts: Vec::new(), needs_slots, last_key: 0..0 }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -22,6 +26,20 @@ impl Commands {
 
     pub(super) fn packed(&self, index: usize) -> &[u8] {
         &self.bytes[self.starts[index].0..self.starts.get(index + 1).map_or(self.bytes.len(), |next| next.0)]
+    }
+
+    pub(super) fn all_packed(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Adds a command that differs from the last one only in its one key.
+    #[inline]
+    pub(super) fn repeat_with_key(&mut self, parts: [&[u8]; 2]) {
+        let (start, key) = (self.starts.last().map_or(0, |last| last.0), self.last_key.clone());
+        let rest = key.end..self.bytes.len();
+        self.starts.push((rest.end, 0));
+        self.bytes.extend_from_within(start..key.start);
+        self.key(parts).bytes.extend_from_within(rest);
     }
 
     pub(super) fn slot(&self, index: usize) -> u16 {
@@ -47,12 +65,14 @@ impl Commands {
 
     /// Adds the key that `parts` make together.
     pub(super) fn key(&mut self, parts: [&[u8]; 2]) -> &mut Self {
+        self.last_key.start = self.bytes.len();
         let start = self.header(b'$', parts[0].len() + parts[1].len()).bytes.len();
         parts.iter().for_each(|part| self.bytes.extend_from_slice(part));
         if let Some((_, slot)) = self.starts.last_mut().filter(|_| self.needs_slots) {
             *slot = slot_of(&self.bytes[start..]);
         }
         self.bytes.extend_from_slice(b"\r\n");
+        self.last_key.end = self.bytes.len();
         self
     }
 

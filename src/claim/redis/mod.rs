@@ -167,9 +167,15 @@ impl RedisStore {
     /// Sets `value` in the keys that are absent, and returns the others.
     fn set_absent(&self, request: Request<'_>, value: &[u8], lease_end: Option<Millis>) -> Result<Vec<Pick>> {
         let (mut commands, now) = (self.servers.commands(), self.clock.now());
+        let mut last_ttl = None;
         for pick in request.picks {
-            let ttl = Self::ttl(lease_end.unwrap_or_else(|| request.expiry(pick)), now);
-            commands.start(6).word(b"SET").key(self.key(request, pick)).word(value).word(b"NX").word(b"PX").number(ttl);
+            let (key, ttl) =
+                (self.key(request, pick), Self::ttl(lease_end.unwrap_or_else(|| request.expiry(pick)), now));
+            if last_ttl.replace(ttl) == Some(ttl) {
+                commands.repeat_with_key(key);
+            } else {
+                commands.start(6).word(b"SET").key(key).word(value).word(b"NX").word(b"PX").number(ttl);
+            }
         }
         let mut taken = Vec::new();
         for (pick, reply) in request.picks.iter().zip(self.servers.run(&commands, Patience::Full(request.interrupt))?) {

@@ -2,6 +2,7 @@
 //!
 //! The crate's cluster client is not used: it fails a whole pipeline for one lost reply, and serves nodes in turn.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -176,11 +177,16 @@ impl Servers {
     }
 
     fn send(&self, node: &Node, commands: &Commands, share: &[Pending], wait: Duration) -> Result<Link, Failure> {
-        let mut packed = Vec::with_capacity(share.iter().map(|command| commands.packed(command.index).len()).sum());
-        for command in share {
-            packed.extend_from_slice(if command.asked_at.is_some() { ASKING } else { &[] });
-            packed.extend_from_slice(commands.packed(command.index));
-        }
+        let packed: Cow<'_, [u8]> = if self.is_cluster || share.len() < commands.len() {
+            let mut packed = Vec::with_capacity(share.iter().map(|command| commands.packed(command.index).len()).sum());
+            for command in share {
+                packed.extend_from_slice(if command.asked_at.is_some() { ASKING } else { &[] });
+                packed.extend_from_slice(commands.packed(command.index));
+            }
+            packed.into()
+        } else {
+            commands.all_packed().into()
+        };
         let mut link = self.pool.take(node, wait)?;
         link.connection.send_packed_command(&packed).map(|()| link).map_err(|cause| Failure::of(node, &cause))
     }
