@@ -74,7 +74,8 @@ def test_a_null_or_float_key_is_rejected(tmp_path):
         "reason": 'key: column "id" is null',
         "record": {"id": None, "v": {"hex": "ff"}},
     }
-    assert "floats" in run(pd.DataFrame({"id": [1, None]}), tmp_path).first_reject
+    with pytest.raises(ow.InputError, match=r"every row was rejected.*floats"):
+        run(pd.DataFrame({"id": [1, None]}), tmp_path)
 
 
 def test_a_refused_frame_adds_nothing(tmp_path):
