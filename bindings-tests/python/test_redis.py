@@ -233,8 +233,8 @@ assert all(claims.set_nx_many(range(-20_000, 0)))
 
 def test_a_cluster_serves_through_a_slot_move(start_servers):
     start_servers("redis-cluster")
-    nodes = [client(port) for port in (26401, 26402, 26403)]
-    claims = ow.Claims("redis://127.0.0.1:1,127.0.0.1:26402", ttl="1h", lru_size=0)
+    nodes = [client(port) for port in (16401, 16402, 16403)]
+    claims = ow.Claims("redis://127.0.0.1:1,127.0.0.1:16402", ttl="1h", lru_size=0)
     assert sum(claim_all(claims, range(3000))) == 3000
     assert all(node.dbsize() > 800 for node in nodes)
 

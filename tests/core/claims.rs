@@ -54,7 +54,7 @@ fn redis_store(url: &str) -> Store {
 #[cfg(feature = "redis")]
 conformance!(redis, redis_store("redis://127.0.0.1:26379"));
 #[cfg(feature = "redis")]
-conformance!(redis_cluster, redis_store("redis://127.0.0.1:26401"));
+conformance!(redis_cluster, redis_store("redis://127.0.0.1:16401"));
 #[cfg(feature = "redis")]
 conformance!(redis_sentinel, redis_store("redis+sentinel://127.0.0.1:26413/claims"));
 
