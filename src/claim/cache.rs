@@ -47,7 +47,12 @@ impl Cache {
     pub(super) fn new(store: &dyn ClaimStore, capacity: usize) -> Result<Option<Self>> {
         let (made, count) = (Instant::now(), (capacity / SMALLEST_SHARD).clamp(1, MOST_SHARDS));
         let Some(shard_capacity) = NonZeroUsize::new(capacity / count) else { return Ok(None) };
-        let shard = |_| Shard(Mutex::new(LruCache::with_hasher(shard_capacity, BuildHasherDefault::new())));
+        let shard = |_| {
+            // A table that grows with its entries stays in the processor's cache, where one of full size would not.
+            let mut entries = LruCache::unbounded_with_hasher(BuildHasherDefault::new());
+            entries.resize(shard_capacity);
+            Shard(Mutex::new(entries))
+        };
         Ok(store.generation(Interrupt::NEVER)?.map(|generation| Self {
             shards: (0..count).map(shard).collect(),
             capacity,
