@@ -5,8 +5,8 @@ use std::mem::MaybeUninit;
 
 use oncewrite::{Checkpoints, Offsets, Result};
 
-use crate::error::{guard, ow_error};
-use crate::ffi::{self, cleared, free, given, ow_bytes};
+use crate::error::{guard, ow_error, returning};
+use crate::ffi::{self, free, given, ow_bytes};
 
 /// For each partition, the NEXT offset to read. Any number of threads may use it at once.
 pub struct ow_checkpoints(Checkpoints);
@@ -55,12 +55,8 @@ pub unsafe extern "C" fn ow_checkpoints_open(
     folder: *const c_char,
     checkpoints: Option<&mut MaybeUninit<Option<Box<ow_checkpoints>>>>,
 ) -> Option<Box<ow_error>> {
-    guard(|| {
-        let checkpoints = cleared(checkpoints)?;
-        // SAFETY: by the header's rules.
-        *checkpoints = Some(Box::new(ow_checkpoints(Checkpoints::open(unsafe { ffi::path(folder) }?)?)));
-        Ok(())
-    })
+    // SAFETY: by the header's rules.
+    returning(checkpoints, || Ok(Some(Box::new(ow_checkpoints(Checkpoints::open(unsafe { ffi::path(folder) }?)?)))))
 }
 
 /// Gives the offsets of all partitions that were ever committed.
@@ -69,11 +65,7 @@ pub extern "C" fn ow_checkpoints_load(
     checkpoints: Option<&ow_checkpoints>,
     offsets: Option<&mut MaybeUninit<Option<Box<ow_offsets>>>>,
 ) -> Option<Box<ow_error>> {
-    guard(|| {
-        let offsets = cleared(offsets)?;
-        *offsets = Some(Box::new(given(checkpoints)?.0.load()?.into()));
-        Ok(())
-    })
+    returning(offsets, || Ok(Some(Box::new(given(checkpoints)?.0.load()?.into()))))
 }
 
 /// Stores offsets durably, all or none. Other partitions stay as they are.

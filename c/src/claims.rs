@@ -2,11 +2,10 @@
 
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
-use std::time::{Duration, SystemTime};
 
 use oncewrite::{Batch, Claims, EventTime, Interrupt, Keys, Result};
 
-use crate::error::{guard, ow_error};
+use crate::error::{guard, ow_error, returning};
 use crate::ffi::{self, cleared, fill, free, given, ow_bytes};
 
 /// The key is committed, or came earlier in the same call: drop the record.
@@ -51,9 +50,7 @@ impl ow_claims {
                 keys.push_parts(key.iter().copied())?;
             }
             for &millis in ffi::slice(event_times, if event_times.is_null() { 0 } else { count })? {
-                keys.push_event_time(EventTime::At(
-                    SystemTime::UNIX_EPOCH + Duration::from_millis(millis.max(0) as u64),
-                ))?;
+                keys.push_event_time(EventTime::from_millis(millis))?;
             }
         }
         Ok(keys)
@@ -98,12 +95,8 @@ pub unsafe extern "C" fn ow_claims_open(
     options: *const c_char,
     claims: Option<&mut MaybeUninit<Option<Box<ow_claims>>>>,
 ) -> Option<Box<ow_error>> {
-    guard(|| {
-        let claims = cleared(claims)?;
-        // SAFETY: by the header's rules.
-        *claims = Some(Box::new(ow_claims(Claims::open(unsafe { ffi::options(options) }?)?)));
-        Ok(())
-    })
+    // SAFETY: by the header's rules.
+    returning(claims, || Ok(Some(Box::new(ow_claims(Claims::open(unsafe { ffi::options(options) }?)?)))))
 }
 
 /// Claims keys, waiting up to the `timeout` for those that others hold. `verdicts` gets one byte for each key.
@@ -175,11 +168,7 @@ pub extern "C" fn ow_claims_stats(
     claims: Option<&ow_claims>,
     json: Option<&mut MaybeUninit<*mut c_char>>,
 ) -> Option<Box<ow_error>> {
-    guard(|| {
-        let json = cleared(json)?;
-        *json = ffi::json(&given(claims)?.0.stats()?)?;
-        Ok(())
-    })
+    returning(json, || ffi::json(&given(claims)?.0.stats()?))
 }
 
 /// Lets go of a store.

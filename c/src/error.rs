@@ -1,6 +1,7 @@
 //! Errors, and the guard around every call.
 
 use std::ffi::{CString, c_char};
+use std::mem::MaybeUninit;
 
 use oncewrite::{ErrorKind, Result, catch_panic};
 
@@ -36,6 +37,17 @@ pub(crate) fn guard(call: impl FnOnce() -> Result<()>) -> Option<Box<ow_error>> 
     catch_panic(call)
         .err()
         .map(|error| Box::new(ow_error { kind: error.kind(), message: c_string(&error.to_string()) }))
+}
+
+/// Like [`guard`], for work whose result goes in an out-parameter.
+pub(crate) fn returning<T: Default>(
+    out: Option<&mut MaybeUninit<T>>,
+    work: impl FnOnce() -> Result<T>,
+) -> Option<Box<ow_error>> {
+    guard(|| {
+        let out = crate::ffi::cleared(out)?;
+        work().map(|result| *out = result)
+    })
 }
 
 /// One of OW_ERROR_*, or 0 for NULL.

@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use oncewrite::{Error, HFileBuilder, HFileReader, Interrupt, Result};
 
-use crate::error::{guard, ow_error};
+use crate::error::{guard, ow_error, returning};
 use crate::ffi::{self, cleared, free, given, ow_bytes};
 
 /// As a cell's timestamp, stands for the builder's.
@@ -39,12 +39,8 @@ pub unsafe extern "C" fn ow_builder_new(
     options: *const c_char,
     builder: Option<&mut MaybeUninit<Option<Box<ow_builder>>>>,
 ) -> Option<Box<ow_error>> {
-    guard(|| {
-        let builder = cleared(builder)?;
-        // SAFETY: by the header's rules.
-        *builder = Some(Box::new(ow_builder(Some(HFileBuilder::new(unsafe { ffi::options(options) }?)?))));
-        Ok(())
-    })
+    // SAFETY: by the header's rules.
+    returning(builder, || Ok(Some(Box::new(ow_builder(Some(HFileBuilder::new(unsafe { ffi::options(options) }?)?))))))
 }
 
 /// Adds cells, in any order. If one is refused, those before it stay added and those after it are not.
@@ -95,11 +91,7 @@ pub extern "C" fn ow_builder_finish(
     builder: Option<&mut ow_builder>,
     json: Option<&mut MaybeUninit<*mut c_char>>,
 ) -> Option<Box<ow_error>> {
-    guard(|| {
-        let json = cleared(json)?;
-        *json = ffi::json(&unfinished(given(builder)?.0.take())?.finish(Interrupt::NEVER)?)?;
-        Ok(())
-    })
+    returning(json, || ffi::json(&unfinished(given(builder)?.0.take())?.finish(Interrupt::NEVER)?))
 }
 
 /// Frees a builder. Unless it was finished, nothing is published.
@@ -114,12 +106,8 @@ pub unsafe extern "C" fn ow_reader_open(
     path: *const c_char,
     reader: Option<&mut MaybeUninit<Option<Box<ow_reader>>>>,
 ) -> Option<Box<ow_error>> {
-    guard(|| {
-        let reader = cleared(reader)?;
-        // SAFETY: by the header's rules.
-        *reader = Some(Box::new(ow_reader(HFileReader::open(unsafe { ffi::path(path) }?)?)));
-        Ok(())
-    })
+    // SAFETY: by the header's rules.
+    returning(reader, || Ok(Some(Box::new(ow_reader(HFileReader::open(unsafe { ffi::path(path) }?)?)))))
 }
 
 /// Gives the next cell, whose bytes last until the next call on this reader.
@@ -149,11 +137,7 @@ pub extern "C" fn ow_reader_info(
     reader: Option<&ow_reader>,
     json: Option<&mut MaybeUninit<*mut c_char>>,
 ) -> Option<Box<ow_error>> {
-    guard(|| {
-        let json = cleared(json)?;
-        *json = ffi::json(&given(reader)?.0.info()?)?;
-        Ok(())
-    })
+    returning(json, || ffi::json(&given(reader)?.0.info()?))
 }
 
 /// Closes an HFile.
@@ -168,10 +152,6 @@ pub unsafe extern "C" fn ow_hfile_verify(
     path: *const c_char,
     cells: Option<&mut MaybeUninit<u64>>,
 ) -> Option<Box<ow_error>> {
-    guard(|| {
-        let cells = cleared(cells)?;
-        // SAFETY: by the header's rules.
-        *cells = HFileReader::verify(unsafe { ffi::path(path) }?, Interrupt::NEVER)?;
-        Ok(())
-    })
+    // SAFETY: by the header's rules.
+    returning(cells, || HFileReader::verify(unsafe { ffi::path(path) }?, Interrupt::NEVER))
 }

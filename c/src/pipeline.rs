@@ -8,7 +8,7 @@ use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use oncewrite::options::PipelineOptions;
 use oncewrite::{Counts, Delivery, Error, ErrorKind, Input, Interrupt, NextRow, Pipeline, Result, Status};
 
-use crate::error::{guard, ow_error};
+use crate::error::{guard, ow_error, returning};
 use crate::ffi::{self, c_string, cleared, free, given};
 use crate::rows::{ow_feed_fn, ow_row, ow_write_fn};
 
@@ -191,10 +191,6 @@ pub unsafe extern "C" fn ow_status(
     folder: *const c_char,
     json: Option<&mut MaybeUninit<*mut c_char>>,
 ) -> Option<Box<ow_error>> {
-    guard(|| {
-        let json = cleared(json)?;
-        // SAFETY: by the header's rules.
-        *json = ffi::json(&Status::of(unsafe { ffi::path(folder) }?)?)?;
-        Ok(())
-    })
+    // SAFETY: by the header's rules.
+    returning(json, || ffi::json(&Status::of(unsafe { ffi::path(folder) }?)?))
 }

@@ -1,6 +1,6 @@
 //! The keys of one call.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use super::order;
 use crate::clock::{self, Millis};
@@ -36,6 +36,13 @@ pub enum EventTime {
     At(SystemTime),
     /// A count since the Unix epoch, in the `time_unit` of the options.
     Count(f64),
+}
+
+impl EventTime {
+    /// The moment so many milliseconds after the Unix epoch. One before it counts as the epoch.
+    pub fn from_millis(millis: i64) -> Self {
+        Self::At(SystemTime::UNIX_EPOCH + Duration::from_millis(millis.max(0) as u64))
+    }
 }
 
 /// One distinct key, and the first row that carries it.

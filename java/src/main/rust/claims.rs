@@ -1,7 +1,5 @@
 //! Claims.
 
-use std::time::{Duration, SystemTime};
-
 use oncewrite::{Batch, Claims, EventTime, Field, Interrupt, Keys, Kind, Result};
 use parking_lot::Mutex;
 
@@ -33,9 +31,7 @@ fn with_keys<T>(
         parts.clear();
         (0..request.byte()?).try_for_each(|_| request.field().map(|part| parts.push(part)))?;
         match parts[..] {
-            [] => keys.push_event_time(EventTime::At(
-                SystemTime::UNIX_EPOCH + Duration::from_millis(request.long()?.max(0) as u64),
-            ))?,
+            [] => keys.push_event_time(EventTime::from_millis(request.long()?))?,
             [Field::Written(Kind::Text | Kind::Bytes, only)] => keys.push(only)?,
             _ => keys.push_fields(&parts)?,
         }
